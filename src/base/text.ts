@@ -1,0 +1,33 @@
+/** "1 pod", "2 pods". */
+export function countOf(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}
+
+/** "a", "a and b", "a, b and c". */
+export function listOf(words: readonly (string | number)[], conjunction = "and"): string {
+  if (words.length < 2) {
+    return words.join("");
+  }
+  return `${words.slice(0, -1).join(", ")} ${conjunction} ${words.at(-1)}`;
+}
+
+export function truncate(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 3)}...`;
+}
+
+/** Quotes a user's value for a message, however long or strange it is. */
+export function quote(value: unknown): string {
+  return truncate(JSON.stringify(value) ?? "nothing", 120);
+}
+
+/** Makes text safe for one line of a terminal: no escape sequence, line break or reordering mark. */
+export function printable(text: string): string {
+  return text.replace(/\s*[\r\n]\s*/g, " ").replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) => {
+    return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
+}
+
+/** Orders by code unit, so that the result does not depend on the machine's locale. */
+export function compareText(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}
