@@ -1,0 +1,80 @@
+import { readFileSync } from "node:fs";
+import { parse, YAMLError } from "yaml";
+import { z } from "zod";
+import { decodeText } from "../../base/decode.ts";
+import { messageOf, UserError } from "../../base/errors.ts";
+
+const text = z.string().nullish();
+const flag = z.boolean().nullish();
+
+const clusterSchema = z.object({
+  server: text,
+  "certificate-authority": text,
+  "certificate-authority-data": text,
+  "insecure-skip-tls-verify": flag,
+  "tls-server-name": text,
+  "proxy-url": text,
+});
+
+const execSchema = z.object({
+  apiVersion: z.string(),
+  command: z.string(),
+  args: z.array(z.string()).nullish(),
+  env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
+  installHint: text,
+  provideClusterInfo: flag,
+});
+
+const userSchema = z.object({
+  token: text,
+  tokenFile: text,
+  username: text,
+  password: text,
+  "client-certificate": text,
+  "client-certificate-data": text,
+  "client-key": text,
+  "client-key-data": text,
+  as: text,
+  "as-groups": z.array(z.string()).nullish(),
+  exec: execSchema.nullish(),
+  "auth-provider": z.object({ name: z.string(), config: z.object({ "id-token": text }).nullish() }).nullish(),
+});
+
+const contextSchema = z.object({ cluster: text, user: text });
+
+const fileSchema = z.object({
+  "current-context": text,
+  clusters: z.array(z.object({ name: z.string(), cluster: clusterSchema })).nullish(),
+  users: z.array(z.object({ name: z.string(), user: userSchema.nullish() })).nullish(),
+  contexts: z.array(z.object({ name: z.string(), context: contextSchema })).nullish(),
+});
+
+export type Cluster = z.infer<typeof clusterSchema>;
+export type User = z.infer<typeof userSchema>;
+export type KubeconfigFile = z.infer<typeof fileSchema> & { path: string };
+
+export function readKubeconfig(path: string): KubeconfigFile {
+  try {
+    const data: unknown = parse(decodeText(readFileSync(path)), {
+      uniqueKeys: false,
+      merge: true,
+      logLevel: "error",
+    });
+    return { ...fileSchema.parse(data ?? {}), path };
+  } catch (error) {
+    throw new UserError(
+      `cannot read the kubeconfig ${path}: ${describe(error)}. Mend it, or pass another with --kubeconfig.`,
+    );
+  }
+}
+
+function describe(error: unknown): string {
+  if (error instanceof z.ZodError) {
+    return error.issues.map((issue) => `${issue.path.join(".") || "the file"}: ${issue.message}`).join("; ");
+  }
+  // The parser's own message quotes the line, which may hold a key.
+  if (error instanceof YAMLError) {
+    return `it is not valid YAML at line ${error.linePos?.[0].line ?? 1}`;
+  }
+  return messageOf(error);
+}

@@ -1,0 +1,239 @@
+import type { KubeObject, ObjectRef } from "../api/core.ts";
+import { backoffMs } from "../base/backoff.ts";
+import { type Clock, sleep } from "../base/clock.ts";
+import { ApiError, ConnectionError, ignoring } from "./errors.ts";
+import { fetchJson, type StreamHandlers, streamJson } from "./exchange.ts";
+import { pathOf, type Resource } from "./resources.ts";
+import type { HttpRequest, Transport } from "./transport.ts";
+
+export interface CallOptions {
+  /** For each attempt. */
+  timeoutMs?: number;
+  /** False where the caller has a deadline of its own, or where 429 is an answer, as for an eviction. */
+  retry?: boolean;
+  urgent?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface WriteOptions extends CallOptions {
+  subresource?: string;
+  dryRun?: boolean;
+}
+
+export interface Selection {
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface List<T> {
+  items: T[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+export interface NewObject {
+  metadata: { name?: string; generateName?: string; namespace?: string; [field: string]: unknown };
+  [field: string]: unknown;
+}
+
+export interface Call extends CallOptions {
+  method: HttpRequest["method"];
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  contentType?: string;
+}
+
+/** The right to write. A leader's ends with its term. */
+export interface Fence {
+  signal: AbortSignal;
+  /** Throws once the right has lapsed, even if no timer has had the chance to abort the signal yet. */
+  check(): void;
+}
+
+const PATCH_TYPES = {
+  merge: "application/merge-patch+json",
+  strategic: "application/strategic-merge-patch+json",
+  json: "application/json-patch+json",
+} as const;
+
+const TIMEOUT_MS = 30_000;
+const ATTEMPTS = 4;
+const RETRY_BACKOFF = { firstMs: 200, longestMs: 2000 };
+/** A server that asks for a longer pause gets it from the caller's backoff, not from a blocked call. */
+const LONGEST_RETRY_AFTER_MS = 30_000;
+/** Small enough that parsing a page of large pods does not hold up the event loop. */
+const PAGE_SIZE = 250;
+
+export class Client {
+  readonly #transport: Transport;
+  readonly #clock: Clock;
+  readonly #fence: Fence | undefined;
+
+  constructor(transport: Transport, clock: Clock, fence?: Fence) {
+    this.#transport = transport;
+    this.#clock = clock;
+    this.#fence = fence;
+  }
+
+  get server(): string {
+    return this.#transport.server;
+  }
+
+  /** A client on the same connections that sends nothing once the fence has closed. */
+  fenced(fence: Fence): Client {
+    return new Client(this.#transport, this.#clock, fence);
+  }
+
+  /** Closes the connections, for every client that shares them. */
+  close(): Promise<void> {
+    return this.#transport.close();
+  }
+
+  /** A consistent read. Undefined if there is no such object. */
+  get<T extends KubeObject>(
+    type: Resource<T>,
+    ref: ObjectRef,
+    options?: CallOptions,
+  ): Promise<T | undefined> {
+    return this.call<T>({ ...options, method: "GET", path: pathOf(type, ref) }).catch(ignoring(404));
+  }
+
+  /** A consistent list, a page at a time. All pages show the same moment. */
+  async *pages<T extends KubeObject>(
+    type: Resource<T>,
+    options: Selection & CallOptions = {},
+  ): AsyncGenerator<List<T>> {
+    const { namespace, labelSelector, fieldSelector } = options;
+    let token: string | undefined;
+    do {
+      const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token };
+      const page = await this.call<List<T>>({
+        ...options,
+        method: "GET",
+        path: pathOf(type, { namespace }),
+        query,
+      });
+      token = page.metadata.continue;
+      yield { metadata: page.metadata, items: page.items ?? [] };
+    } while (token);
+  }
+
+  async list<T extends KubeObject>(type: Resource<T>, options?: Selection & CallOptions): Promise<T[]> {
+    const items: T[] = [];
+    for await (const page of this.pages(type, options)) {
+      items.push(...page.items);
+    }
+    return items;
+  }
+
+  create<T extends KubeObject>(type: Resource<T>, object: NewObject, options: WriteOptions = {}): Promise<T> {
+    const path = pathOf(type, { namespace: object.metadata.namespace });
+    const body = { apiVersion: type.apiVersion, kind: type.kind, ...object };
+    return this.#write({ method: "POST", path, body }, options);
+  }
+
+  /** A JSON merge patch unless `type` says otherwise. Put `metadata.resourceVersion` in it as a precondition. */
+  patch<T extends KubeObject>(
+    type: Resource<T>,
+    ref: ObjectRef,
+    patch: object,
+    options: WriteOptions & { type?: keyof typeof PATCH_TYPES } = {},
+  ): Promise<T> {
+    const path = pathOf(type, { name: ref.name, namespace: ref.namespace, subresource: options.subresource });
+    const contentType = PATCH_TYPES[options.type ?? "merge"];
+    return this.#write({ method: "PATCH", path, body: patch, contentType }, options);
+  }
+
+  /** Server-side apply: creates the object, or sets the given fields and leaves the others alone. */
+  apply<T extends KubeObject>(
+    type: Resource<T>,
+    object: NewObject & { metadata: ObjectRef },
+    options: WriteOptions = {},
+  ): Promise<T> {
+    const path = pathOf(type, { name: object.metadata.name, namespace: object.metadata.namespace });
+    const body = { apiVersion: type.apiVersion, kind: type.kind, ...object };
+    const query = { fieldManager: "breakwater", force: true };
+    return this.#write(
+      { method: "PATCH", path, query, body, contentType: "application/apply-patch+yaml" },
+      options,
+    );
+  }
+
+  /** With a `uid` in `ref`, a namesake made since is spared. False if the object was already gone. */
+  async delete(
+    type: Resource,
+    ref: ObjectRef & { uid?: string },
+    options: CallOptions & { gracePeriodSeconds?: number } = {},
+  ): Promise<boolean> {
+    const body = { preconditions: { uid: ref.uid }, gracePeriodSeconds: options.gracePeriodSeconds };
+    const call = this.call({ ...options, method: "DELETE", path: pathOf(type, ref), body });
+    return (await call.catch(ignoring(404, 409))) !== undefined;
+  }
+
+  /** Any other request. Reads are retried after any passing fault, writes only where the server asks for it. */
+  async call<T>(call: Call): Promise<T> {
+    const signals = [call.signal, this.#fence?.signal];
+    const exchange = {
+      method: call.method,
+      path: withQuery(call.path, call.query),
+      body: call.body === undefined ? undefined : JSON.stringify(call.body),
+      contentType: call.contentType,
+      urgent: call.urgent,
+      timeoutMs: call.timeoutMs ?? TIMEOUT_MS,
+      beforeSend: () => this.#fence?.check(),
+      signals,
+    };
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return (await fetchJson(this.#transport, this.#clock, exchange)) as T;
+      } catch (error) {
+        const pauseMs = pauseBeforeRetry(call, error, attempt);
+        if (pauseMs === undefined || signals.some((signal) => signal?.aborted)) {
+          throw error;
+        }
+        await sleep(this.#clock, pauseMs, call.signal ?? this.#fence?.signal);
+      }
+    }
+  }
+
+  /** One watch request. It fails once nothing has been heard for `timeoutMs`. */
+  stream(
+    call: Pick<Call, "path" | "query" | "signal"> & { timeoutMs: number },
+    handlers: StreamHandlers,
+  ): Promise<void> {
+    const path = withQuery(call.path, call.query);
+    const signals = [call.signal, this.#fence?.signal];
+    const exchange = { method: "GET", path, urgent: true, timeoutMs: call.timeoutMs, signals } as const;
+    return streamJson(this.#transport, this.#clock, exchange, handlers);
+  }
+
+  #write<T>(call: Call, options: WriteOptions): Promise<T> {
+    return this.call({
+      ...options,
+      ...call,
+      query: { ...call.query, dryRun: options.dryRun ? "All" : undefined },
+    });
+  }
+}
+
+function withQuery(path: string, query: Call["query"] = {}): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  const search = new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)]));
+  return given.length === 0 ? path : `${path}?${search.toString()}`;
+}
+
+function pauseBeforeRetry(call: Call, error: unknown, attempt: number): number | undefined {
+  if (call.retry === false || attempt >= ATTEMPTS) {
+    return undefined;
+  }
+  const code = error instanceof ApiError ? error.code : 0;
+  const askedMs = error instanceof ApiError ? error.retryAfterMs : undefined;
+  const notCarriedOut = code === 429 || (code === 503 && askedMs !== undefined);
+  const passingFault = code >= 500 || error instanceof ConnectionError;
+  if (!notCarriedOut && !(call.method === "GET" && passingFault)) {
+    return undefined;
+  }
+  const pauseMs = Math.max(askedMs ?? 0, backoffMs(RETRY_BACKOFF, attempt));
+  return pauseMs > LONGEST_RETRY_AFTER_MS ? undefined : pauseMs;
+}

@@ -1,0 +1,76 @@
+import { codeOf, messageOf, UserError } from "../base/errors.ts";
+import { truncate } from "../base/text.ts";
+
+/** The body of a refusal, and of a watch's ERROR event. */
+export interface Status {
+  code?: number;
+  reason?: string;
+  message?: string;
+  details?: { retryAfterSeconds?: number };
+}
+
+/** The API server answered, and the answer was no. */
+export class ApiError extends Error {
+  readonly code: number;
+  readonly reason: string;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(code: number, status: Status, retryAfterMs?: number) {
+    super(truncate(status.message || `the API server answered ${code}`, 2000));
+    this.code = code;
+    this.reason = status.reason ?? "";
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** No answer came. A write that ends so may or may not have been carried out. */
+export class ConnectionError extends Error {
+  readonly server: string;
+
+  constructor(server: string, cause: unknown) {
+    super(`cannot reach the API server at ${server}: ${messageOf(cause)}`, { cause });
+    this.server = server;
+  }
+}
+
+export function hasStatus(error: unknown, ...codes: number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+export function isNotFound(error: unknown): boolean {
+  return hasStatus(error, 404);
+}
+
+/** A failed precondition, or a name that is taken. */
+export function isConflict(error: unknown): boolean {
+  return hasStatus(error, 409);
+}
+
+/** For `.catch()`: swallows refusals with these codes and throws everything else. */
+export function ignoring(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasStatus(error, ...codes)) {
+      throw error;
+    }
+    return undefined;
+  };
+}
+
+/** Turns a failure to use the cluster into one line with its remedy. Other errors come back as they are. */
+export function explain(error: unknown): unknown {
+  if (error instanceof ConnectionError) {
+    const remedy = /CERT|SIGNATURE/.test(codeOf(error.cause) ?? "")
+      ? "Check the certificate authority and the server's name in the kubeconfig."
+      : "Check that the cluster is up and that --kubeconfig and --context name the right one.";
+    return new UserError(`${error.message}. ${remedy}`);
+  }
+  if (hasStatus(error, 401)) {
+    return new UserError("the API server rejected the credentials. Log in again, or renew the kubeconfig.");
+  }
+  if (hasStatus(error, 403)) {
+    return new UserError(`${error.message}. Grant that right, or use credentials that have it.`);
+  }
+  return error instanceof ApiError
+    ? new UserError(`the API server answered ${error.code}: ${error.message}`)
+    : error;
+}
