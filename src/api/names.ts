@@ -1,0 +1,50 @@
+// Every label, annotation, taint and object name that Breakwater shares with the cluster.
+
+export const DEFAULT_NAMESPACE = "breakwater-system";
+export const LEADER_LEASE = "breakwater-leader";
+export const HOLD_PRIORITY_CLASS = "breakwater-hold";
+export const HOLD_PRIORITY = -10;
+
+export const JOB_NAMES = ["warmup", "spot", "health"] as const;
+export type JobName = (typeof JOB_NAMES)[number];
+
+export const OUR_PREFIX = "breakwater.dev/";
+
+// Labels on our own pods.
+export const ROLE_LABEL = "breakwater.dev/role";
+export const JOB_LABEL = "breakwater.dev/job";
+/** A hash of the owner's key, because a name can be longer than a label may be. */
+export const OWNER_LABEL = "breakwater.dev/owner";
+/** The owner's key in full. */
+export const OWNER_ANNOTATION = "breakwater.dev/owner";
+/** Which of its owner's holds this is. */
+export const SLOT_ANNOTATION = "breakwater.dev/slot";
+
+/** On the leader's Lease: the jobs that the leader runs, with commas between. */
+export const CONTROLLERS_ANNOTATION = "breakwater.dev/controllers";
+
+export const PROTECTED_UNTIL_ANNOTATION = "breakwater.dev/protected-until";
+/** Beside the expiry: the owner that asked for the protection. */
+export const PROTECTED_BY_ANNOTATION = "breakwater.dev/protected-by";
+export const PLACEMENT_LABEL = "breakwater.dev/placement";
+export const SUSPECT_TAINT = "breakwater.dev/suspect";
+
+// Karpenter's.
+export const NODE_POOL_LABEL = "karpenter.sh/nodepool";
+export const CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type";
+export const INITIALIZED_LABEL = "karpenter.sh/initialized";
+export const DO_NOT_DISRUPT_ANNOTATION = "karpenter.sh/do-not-disrupt";
+export const DISRUPTED_TAINT = "karpenter.sh/disrupted";
+
+// Kubernetes' own.
+export const ZONE_LABEL = "topology.kubernetes.io/zone";
+export const REGION_LABEL = "topology.kubernetes.io/region";
+export const HOSTNAME_LABEL = "kubernetes.io/hostname";
+export const ARCH_LABEL = "kubernetes.io/arch";
+export const OS_LABEL = "kubernetes.io/os";
+export const INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type";
+export const DELETION_COST_ANNOTATION = "controller.kubernetes.io/pod-deletion-cost";
+export const MIRROR_POD_ANNOTATION = "kubernetes.io/config.mirror";
+export const NOT_READY_TAINT = "node.kubernetes.io/not-ready";
+export const UNREACHABLE_TAINT = "node.kubernetes.io/unreachable";
+export const NODE_LEASE_NAMESPACE = "kube-node-lease";

@@ -1,0 +1,62 @@
+import type { Condition, KubeObject, Labels, Requirement, Taint } from "../api/core.ts";
+import { NODE_POOLS } from "./resources.ts";
+import { admitsValue, requirementsOf } from "./selectors.ts";
+import { trimMetadata } from "./trim.ts";
+import type { WatchSpec } from "./watcher.ts";
+import type { RawNodePool } from "./wire.ts";
+
+/** A Karpenter NodePool as it is cached. */
+export interface NodePool extends KubeObject {
+  nodeClass?: { group: string; kind: string; name: string };
+  /** The labels that its template puts on every node. */
+  nodeLabels: Labels;
+  /** Its requirements, and its template's labels written as requirements. */
+  requirements: readonly Requirement[];
+  taints: readonly Taint[];
+  /** It keeps a fixed number of nodes and launches none for a pod. */
+  isStatic: boolean;
+  ready?: Condition;
+}
+
+export const NODE_POOL_WATCH: WatchSpec<RawNodePool, NodePool> = { resource: NODE_POOLS, trim: trimNodePool };
+
+export function trimNodePool(raw: RawNodePool): NodePool {
+  const template = raw.spec?.template;
+  const nodeLabels = template?.metadata?.labels ?? {};
+  return {
+    metadata: trimMetadata(raw.metadata),
+    nodeClass: template?.spec?.nodeClassRef,
+    nodeLabels,
+    requirements: [...(template?.spec?.requirements ?? []), ...requirementsOf(nodeLabels)],
+    taints: template?.spec?.taints ?? [],
+    isStatic: raw.spec?.replicas !== undefined,
+    ready: raw.status?.conditions?.find((condition) => condition.type === "Ready"),
+  };
+}
+
+/** Whether the pool's requirements leave this value of a label open. */
+export function poolAllows(pool: NodePool, key: string, value: string): boolean {
+  return pool.requirements.every((requirement) => requirement.key !== key || admitsValue(requirement, value));
+}
+
+/** The values that the pool lists for a label. Undefined where it has no closed list. */
+export function listedValues(pool: NodePool, key: string): string[] | undefined {
+  const list = pool.requirements.find(
+    (requirement) => requirement.key === key && requirement.operator === "In",
+  );
+  return list?.values?.filter((value) => poolAllows(pool, key, value));
+}
+
+/** Why Karpenter would launch nothing from this pool, if so. */
+export function whyPoolCannotLaunch(pool: NodePool): string | undefined {
+  if (pool.metadata.deletionTimestamp !== undefined) {
+    return "is being deleted";
+  }
+  if (pool.isStatic) {
+    return "is static (it sets spec.replicas)";
+  }
+  if (pool.ready !== undefined && pool.ready.status !== "True") {
+    return `is not ready (${pool.ready.message || pool.ready.reason})`;
+  }
+  return undefined;
+}
