@@ -2,7 +2,7 @@ import type { KubeObject, ObjectRef } from "../api/core.ts";
 import { backoffMs } from "../base/backoff.ts";
 import { type Clock, sleep } from "../base/clock.ts";
 import { ApiError, ConnectionError, ignoring } from "./errors.ts";
-import { fetchJson, type StreamHandlers, streamJson } from "./exchange.ts";
+import { fetchJson, linkedAbort, type StreamHandlers, streamJson } from "./exchange.ts";
 import { pathOf, type Resource } from "./resources.ts";
 import type { HttpRequest, Transport } from "./transport.ts";
 
@@ -128,7 +128,9 @@ export class Client {
   }
 
   create<T extends KubeObject>(type: Resource<T>, object: NewObject, options: WriteOptions = {}): Promise<T> {
-    const path = pathOf(type, { namespace: object.metadata.namespace });
+    const { subresource } = options;
+    const name = subresource === undefined ? undefined : (object.metadata.name ?? "");
+    const path = pathOf(type, { namespace: object.metadata.namespace, name, subresource });
     const body = { apiVersion: type.apiVersion, kind: type.kind, ...object };
     return this.#write({ method: "POST", path, body }, options);
   }
@@ -151,7 +153,8 @@ export class Client {
     object: NewObject & { metadata: ObjectRef },
     options: WriteOptions = {},
   ): Promise<T> {
-    const path = pathOf(type, { name: object.metadata.name, namespace: object.metadata.namespace });
+    const { name, namespace } = object.metadata;
+    const path = pathOf(type, { name, namespace, subresource: options.subresource });
     const body = { apiVersion: type.apiVersion, kind: type.kind, ...object };
     const query = { fieldManager: "breakwater", force: true };
     return this.#write(
@@ -173,7 +176,8 @@ export class Client {
 
   /** Any other request. Reads are retried after any passing fault, writes only where the server asks for it. */
   async call<T>(call: Call): Promise<T> {
-    const signals = [call.signal, this.#fence?.signal];
+    const fence = this.#fence;
+    const signals = [call.signal, fence?.signal];
     const exchange = {
       method: call.method,
       path: withQuery(call.path, call.query),
@@ -181,10 +185,11 @@ export class Client {
       contentType: call.contentType,
       urgent: call.urgent,
       timeoutMs: call.timeoutMs ?? TIMEOUT_MS,
-      beforeSend: () => this.#fence?.check(),
+      beforeSend: fence && ((): void => fence.check()),
       signals,
     };
     for (let attempt = 1; ; attempt++) {
+      fence?.check();
       try {
         return (await fetchJson(this.#transport, this.#clock, exchange)) as T;
       } catch (error) {
@@ -192,7 +197,9 @@ export class Client {
         if (pauseMs === undefined || signals.some((signal) => signal?.aborted)) {
           throw error;
         }
-        await sleep(this.#clock, pauseMs, call.signal ?? this.#fence?.signal);
+        const { abort, release } = linkedAbort(signals);
+        await sleep(this.#clock, pauseMs, abort.signal);
+        release();
       }
     }
   }

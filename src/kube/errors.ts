@@ -1,5 +1,5 @@
 import { codeOf, messageOf, UserError } from "../base/errors.ts";
-import { truncate } from "../base/text.ts";
+import { printable, truncate } from "../base/text.ts";
 
 /** The body of a refusal, and of a watch's ERROR event. */
 export interface Status {
@@ -28,7 +28,7 @@ export class ConnectionError extends Error {
   readonly server: string;
 
   constructor(server: string, cause: unknown) {
-    super(`cannot reach the API server at ${server}: ${messageOf(cause)}`, { cause });
+    super(`cannot reach the API server at ${server}: ${printable(messageOf(cause).trim())}`, { cause });
     this.server = server;
   }
 }
@@ -68,9 +68,9 @@ export function explain(error: unknown): unknown {
     return new UserError("the API server rejected the credentials. Log in again, or renew the kubeconfig.");
   }
   if (hasStatus(error, 403)) {
-    return new UserError(`${error.message}. Grant that right, or use credentials that have it.`);
+    return new UserError(`${printable(error.message)}. Grant that right, or use credentials that have it.`);
   }
   return error instanceof ApiError
-    ? new UserError(`the API server answered ${error.code}: ${error.message}`)
+    ? new UserError(`the API server answered ${error.code}: ${printable(error.message)}`)
     : error;
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { StringDecoder } from "node:string_decoder";
 import type { CancelTimer, Clock } from "../base/clock.ts";
 import { onAbort } from "../base/signals.ts";
@@ -48,10 +49,10 @@ export async function streamJson(
     await throwIfRefused(response, clock);
     handlers.onOpen();
     const linesIn = lineSplitter();
-    for await (const chunk of response.body) {
+    for await (const chunk of chunksOf(response, transport.server)) {
       silence.heard();
-      for (const line of linesIn(chunk as Buffer)) {
-        handlers.onValue(JSON.parse(line));
+      for (const line of linesIn(chunk)) {
+        handlers.onValue(parseLine(line));
       }
     }
   } finally {
@@ -60,9 +61,33 @@ export async function streamJson(
   }
 }
 
-function linkedAbort(signals: Exchange["signals"]): { abort: AbortController; release: () => void } {
+async function* chunksOf(response: HttpResponse, server: string): AsyncGenerator<Buffer> {
+  try {
+    yield* response.body;
+  } catch (error) {
+    throw new ConnectionError(server, error);
+  }
+}
+
+/** The parser's own message quotes the line, which may hold a secret. */
+function parseLine(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    throw new Error("the watch sent a line that is not JSON");
+  }
+}
+
+/** Aborts when any of the signals does. On Node 20, `AbortSignal.any` leaks into a long-lived signal. */
+export function linkedAbort(signals: Exchange["signals"]): { abort: AbortController; release: () => void } {
   const abort = new AbortController();
-  const links = signals.map((signal) => onAbort(signal, () => abort.abort(signal?.reason)));
+  const links = signals
+    .filter((signal) => signal !== undefined)
+    .map((signal) => {
+      // Every request in flight listens, so more than ten listeners is no sign of a leak.
+      setMaxListeners(0, signal);
+      return onAbort(signal, () => abort.abort(signal.reason));
+    });
   const release = (): void => {
     for (const unlink of links) {
       unlink();
@@ -104,7 +129,7 @@ function lineSplitter(): (chunk: Buffer) => string[] {
     const lines = decoder.write(chunk).split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
-    return lines.filter((line) => line !== "");
+    return lines.filter((line) => line.trim() !== "");
   };
 }
 

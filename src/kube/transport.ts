@@ -1,16 +1,20 @@
-import { type Dispatcher, Pool, ProxyAgent } from "undici";
+import type { Dispatcher } from "undici";
+import { sameData } from "../base/hash.ts";
+import { onAbort } from "../base/signals.ts";
 import type { Credential, Credentials } from "./auth/credentials.ts";
 import { ConnectionError } from "./errors.ts";
+import { checkedAtTheWire, Pools, type Route } from "./pools.ts";
 
-export interface Connection {
-  /** The API server's URL with no trailing slash. It may have a path, as behind a gateway. */
-  server: string;
+export interface Impersonation {
+  user: string;
+  groups: readonly string[];
+  uid?: string;
+  extra?: Readonly<Record<string, readonly string[]>>;
+}
+
+export interface Connection extends Route {
   credentials: Credentials;
-  ca?: string;
-  insecure?: boolean;
-  serverName?: string;
-  proxyUrl?: string;
-  impersonate?: { user: string; groups: readonly string[] };
+  impersonate?: Impersonation;
 }
 
 export interface HttpRequest {
@@ -21,120 +25,103 @@ export interface HttpRequest {
   /** Never queues behind other requests. For watches, Leases and whatever else a deadline depends on. */
   urgent?: boolean;
   signal: AbortSignal;
-  /** Runs just before each send, and may throw to prevent it. */
+  /** Runs before each send, and again after any wait for a connection. It may throw to prevent the send. */
   beforeSend?: () => void;
 }
 
 export type HttpResponse = Dispatcher.ResponseData;
 
-interface Pools {
-  cert: string | undefined;
-  capped: Dispatcher;
-  uncapped: Dispatcher;
-}
-
-const MAX_CONNECTIONS = 16;
-const CONNECT_TIMEOUT_MS = 10_000;
-/** Below the idle time-outs of the API server and of common load balancers. */
-const KEEP_ALIVE_MS = 30_000;
+type Headers = Record<string, string | string[] | undefined>;
 
 /** Authenticated HTTP to one API server, on keep-alive connections. */
 export class Transport {
   readonly server: string;
-  readonly #connection: Connection;
+  readonly #credentials: Credentials;
   readonly #origin: string;
   readonly #basePath: string;
-  readonly #userAgent: string;
-  #pools: Pools | undefined;
-  #closed = false;
+  readonly #commonHeaders: Headers;
+  readonly #pools: Pools;
 
   constructor(connection: Connection, userAgent = "breakwater") {
     const url = new URL(connection.server);
     this.server = connection.server;
-    this.#connection = connection;
+    this.#credentials = connection.credentials;
     this.#origin = url.origin;
     this.#basePath = url.pathname.replace(/\/$/, "");
-    this.#userAgent = userAgent;
+    this.#pools = new Pools(connection);
+    this.#commonHeaders = {
+      accept: "application/json",
+      "user-agent": userAgent,
+      ...(connection.impersonate && impersonationHeaders(connection.impersonate)),
+    };
   }
 
-  /** A 401 is tried once more if fresh credentials can be had. */
-  async send(request: HttpRequest): Promise<HttpResponse> {
-    const { credentials } = this.#connection;
-    const credential = await credentials.get();
+  /**
+   * Fails as soon as the signal aborts. Left to itself, undici would first wait for a connection,
+   * and a credential plugin can take a minute; a Lease renewal has time for neither.
+   */
+  send(request: HttpRequest): Promise<HttpResponse> {
+    return new Promise((resolve, reject) => {
+      const giveUp = (): void => reject(new ConnectionError(this.server, request.signal.reason));
+      const stopListening = onAbort(request.signal, giveUp);
+      if (!request.signal.aborted) {
+        void this.#sendAuthenticated(request).then(resolve, reject).finally(stopListening);
+      }
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#pools.close();
+  }
+
+  /** A 401 is tried once more if other credentials can be had. */
+  async #sendAuthenticated(request: HttpRequest): Promise<HttpResponse> {
+    const credential = await this.#credentials.get();
     const response = await this.#sendAs(credential, request);
     if (response.statusCode !== 401) {
       return response;
     }
+    this.#credentials.reject(credential);
+    const fresh = await this.#credentials.get().catch(async (error: unknown) => {
+      await response.body.dump();
+      throw error;
+    });
+    if (sameData(fresh, credential)) {
+      return response;
+    }
     await response.body.dump();
-    credentials.reject(credential);
-    return this.#sendAs(await credentials.get(), request);
-  }
-
-  async close(): Promise<void> {
-    this.#closed = true;
-    await Promise.all([this.#pools?.capped.destroy(), this.#pools?.uncapped.destroy()]);
+    return this.#sendAs(fresh, request);
   }
 
   async #sendAs(credential: Credential, request: HttpRequest): Promise<HttpResponse> {
-    request.beforeSend?.();
+    const { method, body, contentType = "application/json", signal, beforeSend } = request;
+    const headers = {
+      ...this.#commonHeaders,
+      authorization: credential.authorization,
+      "content-type": body === undefined ? undefined : contentType,
+    };
+    beforeSend?.();
     try {
-      const pools = this.#poolsFor(credential);
-      return await (request.urgent ? pools.uncapped : pools.capped).request({
-        origin: this.#origin,
-        path: this.#basePath + request.path,
-        method: request.method,
-        headers: this.#headers(credential, request),
-        body: request.body,
-        signal: request.signal,
-      });
+      const pool = this.#pools.pick(credential, request.urgent ?? false);
+      const dispatcher = beforeSend ? checkedAtTheWire(pool, beforeSend) : pool;
+      const path = this.#basePath + request.path;
+      return await dispatcher.request({ origin: this.#origin, path, method, headers, body, signal });
     } catch (error) {
+      // If the check is what stopped the request, its own error says so better.
+      beforeSend?.();
       throw new ConnectionError(this.server, error);
     }
   }
+}
 
-  #headers(credential: Credential, request: HttpRequest): Record<string, string | string[] | undefined> {
-    const { impersonate } = this.#connection;
-    return {
-      accept: "application/json",
-      "user-agent": this.#userAgent,
-      authorization: credential.authorization,
-      "content-type": request.body === undefined ? undefined : (request.contentType ?? "application/json"),
-      "impersonate-user": impersonate?.user,
-      "impersonate-group": impersonate?.groups.length ? [...impersonate.groups] : undefined,
-    };
+function impersonationHeaders({ user, uid, groups, extra = {} }: Impersonation): Headers {
+  const headers: Headers = {
+    "impersonate-user": user,
+    "impersonate-uid": uid,
+    "impersonate-group": groups.length > 0 ? [...groups] : undefined,
+  };
+  for (const [key, values] of Object.entries(extra)) {
+    headers[`impersonate-extra-${encodeURIComponent(key)}`] = [...values];
   }
-
-  /** A client certificate belongs to a connection, so a new certificate needs new pools. */
-  #poolsFor(credential: Credential): Pools {
-    if (this.#closed) {
-      throw new Error("the client is closed");
-    }
-    if (this.#pools === undefined || this.#pools.cert !== credential.cert) {
-      void Promise.allSettled([this.#pools?.capped.close(), this.#pools?.uncapped.close()]);
-      this.#pools = {
-        cert: credential.cert,
-        capped: this.#openPool(credential, MAX_CONNECTIONS),
-        uncapped: this.#openPool(credential, undefined),
-      };
-    }
-    return this.#pools;
-  }
-
-  #openPool({ cert, key }: Credential, connections: number | undefined): Dispatcher {
-    const { ca, insecure, serverName, proxyUrl } = this.#connection;
-    const tls = {
-      ca,
-      cert,
-      key,
-      servername: serverName,
-      rejectUnauthorized: !insecure,
-      timeout: CONNECT_TIMEOUT_MS,
-    };
-    // Time-outs are the caller's, through the request's signal.
-    const options = { connections, keepAliveTimeout: KEEP_ALIVE_MS, headersTimeout: 0, bodyTimeout: 0 };
-    if (proxyUrl !== undefined) {
-      return new ProxyAgent({ ...options, uri: proxyUrl, requestTls: tls });
-    }
-    return new Pool(this.#origin, { ...options, connect: tls });
-  }
+  return headers;
 }

@@ -38,6 +38,11 @@ export class VirtualClock implements Clock {
     this.#elapsedMs = endMs;
   }
 
+  /** How long until the next timer is due. Infinity if none is set. */
+  get nextDueInMs(): number {
+    return (this.#next(Infinity)?.dueMs ?? Infinity) - this.#elapsedMs;
+  }
+
   /** Moves time on and fires nothing, as a frozen process finds on waking. */
   freeze(forMs: number): void {
     this.#elapsedMs += forMs;

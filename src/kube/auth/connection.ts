@@ -22,7 +22,7 @@ export async function findConnection(source: ConnectionSource, clock: Clock): Pr
   const named = source.kubeconfig
     ? [source.kubeconfig]
     : (env.KUBECONFIG ?? "").split(delimiter).filter(Boolean);
-  if (named.length === 0 && source.context === undefined && env.KUBERNETES_SERVICE_HOST) {
+  if (named.length === 0 && !source.context && env.KUBERNETES_SERVICE_HOST) {
     return inCluster(env, source.serviceAccountDir ?? SERVICE_ACCOUNT_DIR, clock);
   }
   const candidates = named.length > 0 ? named : [join(env.HOME ?? homedir(), ".kube", "config")];

@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { Clock } from "../../base/clock.ts";
+import { decodeText } from "../../base/decode.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 
 export interface Credential {
@@ -59,12 +60,29 @@ const REREAD_MS = 60_000;
 
 /** A token that is rewritten on disk before it expires, as a pod's is. */
 export function tokenFileCredentials(clock: Clock, path: string, base: Credential = {}): Credentials {
+  let token: string | undefined;
   return cachedCredentials(clock, async () => {
-    const token = await readFile(path, "utf8").catch((error: unknown) => {
-      throw new UserError(
-        `cannot read the token: ${messageOf(error)}. Check that the file is there and readable.`,
-      );
-    });
-    return { credential: { ...base, authorization: `Bearer ${token.trim()}` }, validForMs: REREAD_MS };
+    try {
+      token = await readToken(path);
+    } catch (error) {
+      // The file may be in the middle of its replacement, and the last token outlives that by minutes.
+      if (token === undefined) {
+        throw error;
+      }
+    }
+    return { credential: { ...base, authorization: `Bearer ${token}` }, validForMs: REREAD_MS };
   });
+}
+
+async function readToken(path: string): Promise<string> {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    throw new UserError(
+      `cannot read the token: ${messageOf(error)}. Check that the file is there and readable.`,
+    );
+  });
+  const token = decodeText(bytes).trim();
+  if (token === "") {
+    throw new UserError(`the token file ${path} is empty. Write a token to it.`);
+  }
+  return token;
 }

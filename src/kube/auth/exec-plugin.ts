@@ -3,7 +3,7 @@ import { promisify } from "node:util";
 import { z } from "zod";
 import type { Clock } from "../../base/clock.ts";
 import { codeOf, UserError } from "../../base/errors.ts";
-import { truncate } from "../../base/text.ts";
+import { printable, truncate } from "../../base/text.ts";
 import { type Credentials, cachedCredentials } from "./credentials.ts";
 
 export interface ExecPlugin {
@@ -26,9 +26,9 @@ const outputSchema = z.object({
       token: z.string().optional(),
       clientCertificateData: z.string().optional(),
       clientKeyData: z.string().optional(),
-      expirationTimestamp: z.string().nullish(),
+      expirationTimestamp: z.iso.datetime({ offset: true }).nullish(),
     })
-    .refine((status) => status.token || status.clientCertificateData),
+    .refine((status) => status.token || (status.clientCertificateData && status.clientKeyData)),
 });
 
 /** Credentials from a program such as `aws eks get-token`, which runs again on expiry and after a 401. */
@@ -36,13 +36,15 @@ export function execCredentials(clock: Clock, plugin: ExecPlugin): Credentials {
   return cachedCredentials(clock, async () => {
     const status = parseOutput(plugin, await run(plugin));
     const expiresMs = status.expirationTimestamp ? Date.parse(status.expirationTimestamp) : Infinity;
+    const leftMs = expiresMs - clock.now().getTime();
     return {
       credential: {
-        authorization: status.token ? `Bearer ${status.token}` : undefined,
-        cert: status.clientCertificateData,
-        key: status.clientKeyData,
+        authorization: status.token ? `Bearer ${status.token.trim()}` : undefined,
+        cert: status.clientCertificateData || undefined,
+        key: status.clientKeyData || undefined,
       },
-      validForMs: expiresMs - clock.now().getTime() - MARGIN_MS,
+      // Plugins serve their own cached token to its last second, which must not cost a run for each request.
+      validForMs: leftMs - Math.min(MARGIN_MS, leftMs / 2),
     };
   });
 }
@@ -52,20 +54,31 @@ async function run(plugin: ExecPlugin): Promise<string> {
   const info = JSON.stringify({ apiVersion: plugin.apiVersion, kind: "ExecCredential", spec });
   const env = { ...plugin.env, KUBERNETES_EXEC_INFO: info };
   try {
-    const running = promisify(execFile)(plugin.command, plugin.args, { env, timeout: TIMEOUT_MS });
+    const running = promisify(execFile)(plugin.command, plugin.args, {
+      env,
+      timeout: TIMEOUT_MS,
+      killSignal: "SIGKILL",
+    });
     running.child.stdin?.end();
     return (await running).stdout;
   } catch (error) {
-    const subject = `the kubeconfig's credential plugin "${plugin.command}"`;
-    if (codeOf(error) === "ENOENT") {
-      throw new UserError(
-        `${subject} was not found. ${plugin.installHint ?? "Install it, or put it on PATH."}`,
-      );
-    }
-    // The error's own message repeats the arguments, which may hold a secret.
-    const said = (error as { stderr?: string }).stderr?.trim() || "it gave no reason";
-    throw new UserError(`${subject} failed: ${truncate(said, 400)}. Run it by hand to log in.`);
+    throw new UserError(
+      printable(`the kubeconfig's credential plugin "${plugin.command}" ${describe(plugin, error)}`),
+    );
   }
+}
+
+/** The error's own message repeats the arguments, which may hold a secret. */
+function describe(plugin: ExecPlugin, error: unknown): string {
+  if (codeOf(error) === "ENOENT") {
+    return `was not found. ${plugin.installHint?.trim() || "Install it, or put it on PATH."}`;
+  }
+  if (codeOf(error) === "EACCES") {
+    return "cannot be run. Make it executable.";
+  }
+  const { stderr = "", killed } = error as { stderr?: string; killed?: boolean };
+  const said = stderr.trim() || (killed ? `no answer within ${TIMEOUT_MS / 1000} s` : "it gave no reason");
+  return `failed: ${truncate(said, 400)}. Run it by hand to log in.`;
 }
 
 function parseOutput(plugin: ExecPlugin, output: string): z.infer<typeof outputSchema>["status"] {

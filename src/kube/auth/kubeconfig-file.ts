@@ -5,7 +5,13 @@ import { decodeText } from "../../base/decode.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 
 const text = z.string().nullish();
-const flag = z.boolean().nullish();
+/** kubectl reads YAML 1.1, in which `yes` and `off` are booleans too. */
+const flag = z
+  .union(
+    [z.boolean(), z.stringbool({ truthy: ["yes", "y", "on"], falsy: ["no", "n", "off"] })],
+    "expected true or false",
+  )
+  .nullish();
 
 const clusterSchema = z.object({
   server: text,
@@ -14,6 +20,7 @@ const clusterSchema = z.object({
   "insecure-skip-tls-verify": flag,
   "tls-server-name": text,
   "proxy-url": text,
+  extensions: z.array(z.object({ name: text, extension: z.unknown() })).nullish(),
 });
 
 const execSchema = z.object({
@@ -35,6 +42,8 @@ const userSchema = z.object({
   "client-key": text,
   "client-key-data": text,
   as: text,
+  "as-uid": text,
+  "as-user-extra": z.record(z.string(), z.array(z.string())).nullish(),
   "as-groups": z.array(z.string()).nullish(),
   exec: execSchema.nullish(),
   "auth-provider": z.object({ name: z.string(), config: z.object({ "id-token": text }).nullish() }).nullish(),

@@ -1,13 +1,13 @@
-import { readFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { delimiter, dirname, resolve } from "node:path";
 import type { Clock } from "../../base/clock.ts";
-import { messageOf, UserError } from "../../base/errors.ts";
+import { UserError } from "../../base/errors.ts";
 import { listOf, quote } from "../../base/text.ts";
-import type { Connection } from "../transport.ts";
+import type { Connection, Impersonation } from "../transport.ts";
 import { type Credentials, fixedCredentials, tokenFileCredentials } from "./credentials.ts";
-import { execCredentials } from "./exec-plugin.ts";
+import { type ExecPlugin, execCredentials } from "./exec-plugin.ts";
 import { type Cluster, type KubeconfigFile, readKubeconfig, type User } from "./kubeconfig-file.ts";
-import { type Environment, proxyFromEnvironment } from "./proxy.ts";
+import { authorityOf, certificateOf } from "./pem.ts";
+import { checkedProxy, type Environment, proxyFromEnvironment } from "./proxy.ts";
 
 /** An entry, with the folder that its relative paths start from. */
 type Located<T> = T & { directory: string };
@@ -20,20 +20,29 @@ export function connectionFromKubeconfig(
   clock: Clock,
 ): Connection {
   const files = paths.map(readKubeconfig);
-  const wanted = contextName ?? files.find((file) => file["current-context"])?.["current-context"];
+  const wanted = contextName || files.find((file) => file["current-context"])?.["current-context"];
   const { context } = findEntry(files, "context", wanted, (file) => file.contexts);
   const { cluster, directory } = findEntry(files, "cluster", context.cluster, (file) => file.clusters);
   const entry = context.user ? findEntry(files, "user", context.user, (file) => file.users) : undefined;
   const user = { ...entry?.user, directory: entry?.directory ?? directory };
   const server = serverUrl(cluster);
+  const proxy = cluster["proxy-url"];
+  const route = {
+    server: server.origin + server.pathname.replace(/\/+$/, ""),
+    proxyUrl: proxy ? checkedProxy(proxy, "the kubeconfig's proxy-url") : proxyFromEnvironment(server, env),
+    impersonate: impersonationOf(user),
+  };
+  if (server.protocol === "http:") {
+    // As with kubectl, no secret travels in the clear. Such a server is usually `kubectl proxy`.
+    return { ...route, credentials: fixedCredentials({}) };
+  }
+  const ca = authorityOf(cluster, directory);
   return {
-    server: server.href.replace(/\/$/, ""),
-    ca: pem(directory, cluster["certificate-authority-data"], cluster["certificate-authority"]),
+    ...route,
+    ca,
     insecure: cluster["insecure-skip-tls-verify"] ?? false,
     serverName: cluster["tls-server-name"] || undefined,
-    proxyUrl: cluster["proxy-url"] || proxyFromEnvironment(server, env),
-    impersonate: user.as ? { user: user.as, groups: user["as-groups"] ?? [] } : undefined,
-    credentials: credentialsOf(user, cluster, env, clock),
+    credentials: credentialsOf(user, clusterInfo(cluster, ca), env, clock),
   };
 }
 
@@ -52,15 +61,16 @@ function findEntry<T extends { name: string }>(
   }
   const fault = name ? `has no ${noun} named ${quote(name)}` : `selects no ${noun}`;
   const known = listOf(entries.map((entry) => quote(entry.name))) || "none";
+  const paths = files.map((file) => file.path).join(delimiter);
   const remedy =
     noun === "context" && entries.length > 0 ? "Choose one with --context" : "Mend it, or pass --kubeconfig";
-  throw new UserError(`the kubeconfig ${files[0]?.path} ${fault} (it has ${known}). ${remedy}.`);
+  throw new UserError(`the kubeconfig ${paths} ${fault} (it has ${known}). ${remedy}.`);
 }
 
 function serverUrl(cluster: Cluster): URL {
   const server = cluster.server ?? "";
   const text = server.includes("://") ? server : `https://${server}`;
-  if (!/^https?:/.test(text) || !URL.canParse(text)) {
+  if (!/^https?:/i.test(text) || !URL.canParse(text)) {
     throw new UserError(
       `the kubeconfig's server ${quote(server)} is not a URL. Write it as https://HOST:PORT.`,
     );
@@ -68,23 +78,53 @@ function serverUrl(cluster: Cluster): URL {
   return new URL(text);
 }
 
-function pem(directory: string, data?: string | null, path?: string | null): string | undefined {
-  if (data) {
-    return Buffer.from(data, "base64").toString();
+function impersonationOf(user: User): Impersonation | undefined {
+  const groups = user["as-groups"] ?? [];
+  const uid = user["as-uid"] || undefined;
+  const extra = user["as-user-extra"] ?? {};
+  if (user.as) {
+    return { user: user.as, groups, uid, extra };
   }
-  try {
-    return path ? readFileSync(resolve(directory, path), "utf8") : undefined;
-  } catch (error) {
-    throw new UserError(`cannot read a file that the kubeconfig names: ${messageOf(error)}. Mend its path.`);
+  // Passing over these would act with the user's own rights, which are likely the wider ones.
+  if (groups.length > 0 || uid !== undefined || Object.keys(extra).length > 0) {
+    throw new UserError('the kubeconfig impersonates a group or a uid but no user. Name one with "as".');
   }
+  return undefined;
 }
 
-function credentialsOf(user: Located<User>, cluster: Cluster, env: Environment, clock: Clock): Credentials {
-  const certificate = {
-    cert: pem(user.directory, user["client-certificate-data"], user["client-certificate"]),
-    key: pem(user.directory, user["client-key-data"], user["client-key"]),
+/** The cluster as the ExecCredential API describes it to a plugin. */
+function clusterInfo(cluster: Cluster, ca: string | undefined): object {
+  const forPlugin = cluster.extensions?.find(({ name }) => name === "client.authentication.k8s.io/exec");
+  return {
+    server: cluster.server,
+    "tls-server-name": cluster["tls-server-name"],
+    "insecure-skip-tls-verify": cluster["insecure-skip-tls-verify"],
+    "certificate-authority-data": ca && Buffer.from(ca).toString("base64"),
+    "proxy-url": cluster["proxy-url"],
+    config: forPlugin?.extension,
   };
-  const token = user.token || user["auth-provider"]?.config?.["id-token"];
+}
+
+function pluginOf(
+  exec: NonNullable<User["exec"]>,
+  directory: string,
+  cluster: object,
+  env: Environment,
+): ExecPlugin {
+  const ownEnv = Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value]));
+  return {
+    apiVersion: exec.apiVersion,
+    command: exec.command.includes("/") ? resolve(directory, exec.command) : exec.command,
+    args: exec.args ?? [],
+    env: { ...env, ...ownEnv },
+    installHint: exec.installHint ?? undefined,
+    cluster: exec.provideClusterInfo ? cluster : undefined,
+  };
+}
+
+function credentialsOf(user: Located<User>, cluster: object, env: Environment, clock: Clock): Credentials {
+  const certificate = certificateOf(user, user.directory);
+  const token = (user.token || user["auth-provider"]?.config?.["id-token"])?.trim();
   if (user.tokenFile) {
     return tokenFileCredentials(clock, resolve(user.directory, user.tokenFile), certificate);
   }
@@ -96,15 +136,7 @@ function credentialsOf(user: Located<User>, cluster: Cluster, env: Environment, 
     return fixedCredentials({ ...certificate, authorization: `Basic ${basic}` });
   }
   if (user.exec && certificate.cert === undefined) {
-    const { apiVersion, command, args, installHint, provideClusterInfo } = user.exec;
-    return execCredentials(clock, {
-      apiVersion,
-      command: command.includes("/") ? resolve(user.directory, command) : command,
-      args: args ?? [],
-      env: { ...env, ...Object.fromEntries((user.exec.env ?? []).map(({ name, value }) => [name, value])) },
-      installHint: installHint ?? undefined,
-      cluster: provideClusterInfo ? cluster : undefined,
-    });
+    return execCredentials(clock, pluginOf(user.exec, user.directory, cluster, env));
   }
   if (user["auth-provider"]) {
     const provider = quote(user["auth-provider"].name);
