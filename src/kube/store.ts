@@ -12,9 +12,11 @@ export class Store<T extends KubeObject> {
   #objects = new Map<string, T>();
   readonly #indexes = new Map<Index<T>, Map<string, Set<T>>>();
   readonly #listeners: Listeners<Parameters<ChangeListener<T>>>;
+  readonly #onError: (error: unknown) => void;
 
-  constructor(onListenerError: (error: unknown) => void) {
-    this.#listeners = new Listeners(onListenerError);
+  constructor(onError: (error: unknown) => void) {
+    this.#onError = onError;
+    this.#listeners = new Listeners(onError);
   }
 
   get size(): number {
@@ -91,19 +93,29 @@ export class Store<T extends KubeObject> {
       entries = new Map();
       this.#indexes.set(index, entries);
       for (const object of this.#objects.values()) {
-        file(entries, index(object), object);
+        file(entries, this.#valueOf(index, object), object);
       }
     }
     return entries;
   }
 
+  /** An object on which an index fails is left out of that index, and disturbs no other. */
+  #valueOf(index: Index<T>, object: T): string | undefined {
+    try {
+      return index(object);
+    } catch (error) {
+      this.#onError(error);
+      return undefined;
+    }
+  }
+
   #refile(previous: T | undefined, next: T | undefined): void {
     for (const [index, entries] of this.#indexes) {
       if (previous !== undefined) {
-        unfile(entries, index(previous), previous);
+        unfile(entries, this.#valueOf(index, previous), previous);
       }
       if (next !== undefined) {
-        file(entries, index(next), next);
+        file(entries, this.#valueOf(index, next), next);
       }
     }
   }

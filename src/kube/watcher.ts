@@ -5,7 +5,7 @@ import { messageOf } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Client, Selection } from "./client.ts";
-import { ApiError, hasStatus, isNotFound, type Status } from "./errors.ts";
+import { ApiError, ConnectionError, hasStatus, isNotFound, type Status } from "./errors.ts";
 import { pathOf, type Resource } from "./resources.ts";
 import { Store } from "./store.ts";
 
@@ -37,6 +37,8 @@ type WatchEvent<Raw> =
 const RENEW_MS = 60_000;
 const ABSENT_POLL_MS = 3000;
 const BACKOFF = { firstMs: 100, longestMs: 5000 };
+const LONGEST_RETRY_AFTER_MS = 60_000;
+const EVENT_TYPES = new Set(["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]);
 /** A watch that brought nothing and ended sooner than this counts as a failure, so that we cannot spin. */
 const SHORT_WATCH_MS = 1000;
 
@@ -53,10 +55,13 @@ export class Watcher<Raw extends KubeObject, T extends KubeObject> {
   #lastError: unknown;
   /** Where the next watch resumes. Undefined when a list must come first. */
   #resourceVersion: string | undefined;
+  /** When the server accepted the present watch. */
+  #openedMs: number | undefined;
 
   constructor(spec: WatchSpec<Raw, T>, deps: WatchDeps) {
     const log = deps.log.child({ resource: spec.resource.plural });
-    const report = (error: unknown): void => log.error({ err: error }, "a watch listener failed");
+    const report = (error: unknown): void =>
+      log.error({ err: error }, "a listener or an index of a watch failed");
     this.spec = spec;
     this.store = new Store(report);
     this.#deps = { ...deps, log };
@@ -84,44 +89,62 @@ export class Watcher<Raw extends KubeObject, T extends KubeObject> {
   async run(signal: AbortSignal): Promise<void> {
     let failures = 0;
     while (!signal.aborted) {
-      const startMs = this.#deps.clock.monotonicMs();
       let error: unknown;
       let from: string | undefined;
+      this.#openedMs = undefined;
       try {
         from = this.#resourceVersion ?? (await this.#list(signal));
         await this.#watch(from, signal);
       } catch (caught) {
         error = caught;
       }
-      const advanced = this.#resourceVersion !== from;
-      const lasted = from !== undefined && this.#deps.clock.monotonicMs() - startMs >= SHORT_WATCH_MS;
-      failures = advanced || lasted ? 0 : failures + 1;
-      if (!signal.aborted) {
-        await sleep(this.#deps.clock, this.#recover(error, failures), signal);
+      if (signal.aborted) {
+        return;
+      }
+      if (from === undefined && isNotFound(error) && canBeAbsent(this.spec.resource)) {
+        failures = 0;
+        this.#becomeAbsent();
+        await sleep(this.#deps.clock, ABSENT_POLL_MS, signal);
+        continue;
+      }
+      if (needsList(error, this.#openedMs !== undefined)) {
+        this.#resourceVersion = undefined;
+      }
+      failures = this.#wasUseful(from) ? 0 : failures + 1;
+      const pauseMs = this.#recover(error, failures);
+      if (pauseMs > 0) {
+        await sleep(this.#deps.clock, pauseMs, signal);
       }
     }
   }
 
-  /** Decides what follows the end of a watch or a failed list, and returns the pause before it. */
-  #recover(error: unknown, failures: number): number {
-    if (isNotFound(error)) {
-      this.#resourceVersion = undefined;
-      this.store.replace(new Map());
-      this.#enter("absent");
-      this.#markSynced();
-      return ABSENT_POLL_MS;
+  /** Time spent listing or connecting does not count, or a slow failure would be repeated with no pause. */
+  #wasUseful(from: string | undefined): boolean {
+    if (this.#openedMs === undefined) {
+      return false;
     }
+    const advanced = this.#resourceVersion !== undefined && this.#resourceVersion !== from;
+    return advanced || this.#deps.clock.monotonicMs() - this.#openedMs >= SHORT_WATCH_MS;
+  }
+
+  #becomeAbsent(): void {
+    this.store.replace(new Map());
+    this.#enter("absent");
+    this.#markSynced();
+  }
+
+  /** Reports the end of a watch or a failed list, and returns the pause before the next attempt. */
+  #recover(error: unknown, failures: number): number {
     if (error !== undefined) {
-      const expired = isVersionUnusable(error);
-      if (expired) {
-        this.#resourceVersion = undefined;
-      }
-      const level = expired || failures === 0 ? "debug" : "warn";
+      const level = failures > 1 ? "warn" : "debug";
       this.#deps.log[level]({ error: messageOf(error), failures }, "watch interrupted");
+    }
+    if (error !== undefined || failures > 0) {
       this.#enter(this.#state === "live" ? "interrupted" : this.#state, error);
     }
     const askedMs = error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0;
-    return Math.max(askedMs, failures === 0 ? 0 : backoffMs(BACKOFF, failures));
+    const ownMs = failures === 0 ? 0 : backoffMs(BACKOFF, failures);
+    return Math.max(Math.min(askedMs, LONGEST_RETRY_AFTER_MS), ownMs);
   }
 
   /** Fills a side buffer and swaps once, so that no reader sees a half-filled store. */
@@ -164,15 +187,23 @@ export class Watcher<Raw extends KubeObject, T extends KubeObject> {
       labelSelector,
       fieldSelector,
     };
+    const onOpen = (): void => {
+      this.#openedMs = this.#deps.clock.monotonicMs();
+      this.#enter("live");
+    };
     return this.#deps.client.stream(
-      { path: pathOf(resource, { namespace }), query, timeoutMs: (renewMs * 4) / 3, signal },
-      { onOpen: () => this.#enter("live"), onValue: (event) => this.#take(event as WatchEvent<Raw>) },
+      { path: pathOf(resource, { namespace }), query, timeoutMs: (timeoutSeconds * 4000) / 3, signal },
+      { onOpen, onValue: (event) => this.#take(event as WatchEvent<Raw> | null) },
     );
   }
 
-  #take(event: WatchEvent<Raw>): void {
-    if (event.type === "ERROR") {
-      throw new ApiError(event.object.code ?? 500, event.object);
+  #take(event: WatchEvent<Raw> | null): void {
+    if (event?.type === "ERROR") {
+      const { code = 500, details } = event.object;
+      throw new ApiError(code, event.object, (details?.retryAfterSeconds ?? 0) * 1000);
+    }
+    if (!event || !EVENT_TYPES.has(event.type) || !event.object?.metadata?.resourceVersion) {
+      throw new Error("the watch sent a line that is not an event");
     }
     this.#resourceVersion = event.object.metadata.resourceVersion;
     if (event.type === "BOOKMARK") {
@@ -213,9 +244,17 @@ function isSameVersion(a: KubeObject, b: KubeObject): boolean {
   return a.metadata.resourceVersion === b.metadata.resourceVersion && a.metadata.uid === b.metadata.uid;
 }
 
-/** The version has been compacted away, or lies in the future because etcd was restored from a backup. */
-function isVersionUnusable(error: unknown): boolean {
-  return (
-    hasStatus(error, 410) || (hasStatus(error, 504) && /too large resource version/i.test(error.message))
-  );
+/** A 404 for a kind that every cluster has comes from something on the way, and must not empty the store. */
+function canBeAbsent({ apiVersion }: Resource): boolean {
+  return apiVersion.includes(".") && !apiVersion.startsWith("coordination.k8s.io/");
+}
+
+/** Whether resuming from the last version would only meet the same failure again. */
+function needsList(error: unknown, watchWasOpen: boolean): boolean {
+  if (error === undefined || error instanceof ConnectionError || hasStatus(error, 429)) {
+    return false;
+  }
+  // A version lies in the future after etcd has been restored from a backup.
+  const inFuture = hasStatus(error, 504) && /too large resource version/i.test(error.message);
+  return watchWasOpen || inFuture || hasStatus(error, 404, 410);
 }
