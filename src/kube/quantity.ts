@@ -8,6 +8,8 @@ export const UNIT = 1000n;
 export const MEBIBYTE = 2n ** 20n * UNIT;
 
 const QUANTITY = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d{1,3}))?$/;
+/** Kubernetes caps a quantity with a binary suffix here. */
+const LARGEST_BINARY = (2n ** 63n - 1n) * UNIT;
 const BINARY_SUFFIXES = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL_EXPONENTS: Readonly<Record<string, number>> = {
   n: -9,
@@ -31,11 +33,12 @@ export function parseQuantity(quantity: string | number): bigint {
   const digits = BigInt(whole + fraction) * 1024n ** BigInt(BINARY_SUFFIXES.indexOf(binary ?? "") + 1);
   const power = (DECIMAL_EXPONENTS[decimal ?? ""] ?? Number(exponent ?? 0)) + 3 - fraction.length;
   const scale = 10n ** BigInt(Math.abs(power));
-  const milli = power >= 0 ? digits * scale : divideUp(digits, scale);
+  const exact = power >= 0 ? digits * scale : divideUp(digits, scale);
+  const milli = binary !== undefined && exact > LARGEST_BINARY ? LARGEST_BINARY : exact;
   return sign === "-" ? -milli : milli;
 }
 
-/** The shortest exact spelling: a binary suffix for amounts of bytes, else a plain or milli number. */
+/** An exact spelling: a binary suffix for amounts of bytes, else a plain or milli number. */
 export function formatQuantity(name: string, milli: bigint): string {
   if (milli % UNIT !== 0n) {
     return `${milli}m`;
@@ -57,7 +60,7 @@ function isCountedInBytes(name: string): boolean {
 }
 
 export function divideUp(amount: bigint, divisor: bigint): bigint {
-  return (amount + divisor - 1n) / divisor;
+  return amount / divisor + (amount % divisor > 0n ? 1n : 0n);
 }
 
 export function parseResources(list: ResourceList = {}): Resources {

@@ -3,8 +3,27 @@ import type { Taint, Toleration } from "../api/core.ts";
 export function tolerates(toleration: Toleration, taint: Taint): boolean {
   const effectMatches = !toleration.effect || toleration.effect === taint.effect;
   const keyMatches = !toleration.key || toleration.key === taint.key;
-  const valueMatches = toleration.operator === "Exists" || (toleration.value ?? "") === (taint.value ?? "");
-  return effectMatches && keyMatches && valueMatches;
+  return effectMatches && keyMatches && toleratesValue(toleration, taint.value ?? "");
+}
+
+function toleratesValue({ operator, value = "" }: Toleration, taintValue: string): boolean {
+  switch (operator || "Equal") {
+    case "Equal":
+      return value === taintValue;
+    case "Exists":
+      return true;
+    // A cluster stores these two only where its scheduler honours them.
+    case "Gt":
+      return decimal(taintValue) > decimal(value);
+    case "Lt":
+      return decimal(taintValue) < decimal(value);
+    default:
+      return false;
+  }
+}
+
+function decimal(text: string): bigint | number {
+  return /^(0|-?[1-9]\d*)$/.test(text) ? BigInt(text) : Number.NaN;
 }
 
 /** The taints that would keep a pod with these tolerations off a node. */
