@@ -13,21 +13,26 @@ export function admitsValue({ operator, values = [] }: Requirement, value: strin
     case "DoesNotExist":
       return value === undefined;
     case "Gt":
-      return wholeNumber(value) > wholeNumber(values[0]);
+      return wholeNumber(value) > boundOf(values);
     case "Lt":
-      return wholeNumber(value) < wholeNumber(values[0]);
+      return wholeNumber(value) < boundOf(values);
     // These two are Karpenter's own, for NodePools.
     case "Gte":
-      return wholeNumber(value) >= wholeNumber(values[0]);
+      return wholeNumber(value) >= boundOf(values);
     case "Lte":
-      return wholeNumber(value) <= wholeNumber(values[0]);
+      return wholeNumber(value) <= boundOf(values);
     default:
       return false;
   }
 }
 
-function wholeNumber(text: string | undefined): number {
-  return /^[+-]?\d+$/.test(text ?? "") ? Number(text) : Number.NaN;
+/** NaN fails every comparison, as a label that is not a number must. */
+function wholeNumber(text = ""): bigint | number {
+  return /^[+-]?\d+$/.test(text) ? BigInt(text) : Number.NaN;
+}
+
+function boundOf(values: readonly string[]): bigint | number {
+  return values.length === 1 ? wholeNumber(values[0]) : Number.NaN;
 }
 
 export function meetsRequirements(requirements: readonly Requirement[], labels: Labels = {}): boolean {
