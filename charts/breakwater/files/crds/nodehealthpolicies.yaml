@@ -1,0 +1,145 @@
+# Made by "npm run generate". Edit the source instead.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodehealthpolicies.breakwater.dev
+spec:
+  group: breakwater.dev
+  scope: Cluster
+  names:
+    kind: NodeHealthPolicy
+    listKind: NodeHealthPolicyList
+    plural: nodehealthpolicies
+    singular: nodehealthpolicy
+    shortNames:
+      - nhp
+    categories:
+      - breakwater
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Mode
+          type: string
+          jsonPath: .spec.mode
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Detects dead nodes on time, boots their replacements early, and moves their pods sooner than Kubernetes would.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              description: Which nodes to watch, and how soon to act.
+              properties:
+                nodeSelector:
+                  type: object
+                  description: The nodes that the policy covers. Empty covers all.
+                  properties:
+                    matchLabels:
+                      type: object
+                      description: Labels that a node must have.
+                      additionalProperties:
+                        type: string
+                    matchExpressions:
+                      type: array
+                      description: Requirements that a node's labels must all meet.
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            description: The label's key. Required.
+                          operator:
+                            type: string
+                            description: "How the label is compared. Required. Allowed: In, NotIn, Exists or DoesNotExist."
+                          values:
+                            type: array
+                            description: The values, for In and NotIn.
+                            items:
+                              type: string
+                mode:
+                  type: string
+                  description: "Observe only reports what Enforce would do. Allowed: Observe or Enforce. Default: Observe."
+                  default: Observe
+                suspectAfterSeconds:
+                  type: number
+                  description: "Silence after which a node is tainted and its replacement is booted. Never later than the grace. Allowed: 1 to 31622400. Default: 25."
+                  default: 25
+                gracePeriodSeconds:
+                  type: number
+                  description: "Silence after which a node is unreachable. Allowed: 1 to 31622400. Default: 40."
+                  default: 40
+                evictAfterSeconds:
+                  type: number
+                  description: "Caps how long a pod tolerates an unreachable node, usually 300 s. It ignores disruption budgets. Allowed: 0 to 31622400."
+                prewarm:
+                  type: boolean
+                  description: "Hold room for a suspect node's pods, so that Karpenter boots a node now. Default: true."
+                  default: true
+                maxPrewarmNodes:
+                  type: number
+                  description: "How many dead nodes are warmed for at one time. Allowed: 1 to 10000. Default: 3."
+                  default: 3
+                unhealthyThresholdPct:
+                  type: number
+                  description: "The share of unhealthy nodes at which the guard stops the policy. Allowed: 1 to 100. Default: 55."
+                  default: 55
+            status:
+              type: object
+              description: The health of the policy's nodes.
+              properties:
+                observedGeneration:
+                  type: integer
+                  description: The generation of the spec that this status describes.
+                conditions:
+                  type: array
+                  description: Ready is True when the object is accepted. Each message says what to do if it is not.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                        description: The condition's name.
+                      status:
+                        type: string
+                        description: True or False.
+                      reason:
+                        type: string
+                        description: Why, in one word.
+                      message:
+                        type: string
+                        description: Why, and what to do about it.
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed.
+                      observedGeneration:
+                        type: integer
+                        description: The generation that was judged.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type

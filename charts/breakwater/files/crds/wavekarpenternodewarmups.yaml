@@ -1,0 +1,496 @@
+# Made by "npm run generate". Edit the source instead.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: wavekarpenternodewarmups.wavek8s.com
+spec:
+  group: wavek8s.com
+  scope: Cluster
+  names:
+    kind: WaveKarpenterNodeWarmup
+    listKind: WaveKarpenterNodeWarmupList
+    plural: wavekarpenternodewarmups
+    singular: wavekarpenternodewarmup
+    shortNames:
+      - warmup
+      - warmups
+      - wknw
+    categories:
+      - breakwater
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: NodePool
+          type: string
+          jsonPath: .spec.nodepoolName
+        - name: Type
+          type: string
+          jsonPath: .spec.warmupType
+        - name: Schedule
+          type: string
+          jsonPath: .spec.scheduleType
+        - name: CPU
+          type: string
+          jsonPath: .status.size.requests.cpu
+        - name: Memory
+          type: string
+          jsonPath: .status.size.requests.memory
+        - name: Holds
+          type: string
+          jsonPath: .status.holds.summary
+        - name: Warm
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Warm")].status
+        - name: Window
+          type: string
+          jsonPath: .status.window.start
+          priority: 1
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Keeps room ready on a Karpenter NodePool, so that pods start without waiting for a node.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              description: Which pool to warm, how and when.
+              properties:
+                nodepoolName:
+                  type: string
+                  description: The Karpenter NodePool to warm. Required.
+                warmupType:
+                  type: string
+                  description: "max_pod keeps room for the pool's largest pod. trigger brings up nodes of a fixed size. Required. Allowed: max_pod or trigger."
+                scheduleType:
+                  type: string
+                  description: "Whether to warm all the time, or in the windows of a schedule. A trigger must be scheduled. Required. Allowed: always or scheduled."
+                enabled:
+                  type: boolean
+                  description: "False releases everything that the warmup holds. Default: true."
+                  default: true
+                enableImagePrepull:
+                  type: boolean
+                  description: "Pull the pool's most used images onto each warm node. Default: false."
+                  default: false
+                options:
+                  type: object
+                  description: Settings of the strategy. One that does not apply is ignored, and the Ready message says so.
+                  properties:
+                    cronExpression:
+                      type: string
+                      description: 'When a window opens, in seven fields: second, minute, hour, day of month, month, day of week, year. "0 0 9 * * MON-FRI *" is nine on weekdays. Required. Only for scheduled.'
+                    cronDurationMin:
+                      type: number
+                      description: "How many minutes a window lasts. Required for max_pod. A trigger takes consolidationDisabledMin, and at least 10. Only for scheduled. Allowed: 1 to 5256000."
+                    timeZone:
+                      type: string
+                      description: "The IANA time zone of cronExpression, such as Europe/Berlin. Only for scheduled. Default: UTC."
+                    podSizeBufferPct:
+                      type: number
+                      description: "How many percent more CPU and memory to hold than the largest pod asks for. Only for max_pod. Allowed: 0 to 500. Default: 20."
+                    podCount:
+                      type: number
+                      description: "How many such pods to hold room for; with useAllAzs, in each zone. Only for max_pod. Allowed: 1 to 100. Default: 1."
+                    excludeStatefulsetPods:
+                      type: boolean
+                      description: "Leave StatefulSet pods out when looking for the largest pod. Only for max_pod. Default: false."
+                    nodeVcpus:
+                      type: number
+                      description: "The vCPUs of each node. Required. Only for trigger. Allowed: 1, 2, 4, 8, 16, 32, 48, 64, 96, 128 or 192."
+                    nodeMemoryGi:
+                      type: number
+                      description: "The memory of each node in GiB: 2, 4 or 8 for each vCPU. Required. Only for trigger."
+                    nodeCount:
+                      type: number
+                      description: "How many nodes each firing brings up, in all zones together. Only for trigger. Allowed: 1 to 500. Default: 1."
+                    consolidationDisabledMin:
+                      type: number
+                      description: "For how many minutes a node launched for a hold is safe from consolidation. Allowed: 0 to 5256000. Default: 30."
+                      default: 30
+                    useAllAzs:
+                      type: boolean
+                      description: "Warm every zone of the pool. Default: false."
+                      default: false
+                    capacityType:
+                      type: string
+                      description: "The capacity type to warm. Unset leaves the choice to Karpenter. Allowed: spot or on-demand."
+                    images:
+                      type: array
+                      description: "Images to pre-pull besides the pool's ten most used. Needs enableImagePrepull. Allowed: at most 50 entries."
+                      items:
+                        type: string
+            status:
+              type: object
+              description: What the warmup holds now, and why.
+              properties:
+                observedGeneration:
+                  type: integer
+                  description: The generation of the spec that this status describes.
+                conditions:
+                  type: array
+                  description: Ready is True when the object is accepted. Each message says what to do if it is not.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                        description: The condition's name.
+                      status:
+                        type: string
+                        description: True or False.
+                      reason:
+                        type: string
+                        description: Why, in one word.
+                      message:
+                        type: string
+                        description: Why, and what to do about it.
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed.
+                      observedGeneration:
+                        type: integer
+                        description: The generation that was judged.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                window:
+                  type: object
+                  description: The present window, or else the next.
+                  required:
+                    - start
+                  properties:
+                    start:
+                      type: string
+                      description: When it opens, in UTC.
+                    end:
+                      type: string
+                      description: When it closes, in UTC. Unset if windows follow each other with no gap for years.
+                size:
+                  type: object
+                  description: The size of a hold.
+                  required:
+                    - requests
+                  properties:
+                    requests:
+                      type: object
+                      description: What each hold asks for.
+                      additionalProperties:
+                        type: string
+                    cpuSetBy:
+                      type: string
+                      description: The pod with the largest CPU request, as namespace/name.
+                    memorySetBy:
+                      type: string
+                      description: The pod with the largest memory request, as namespace/name.
+                    unbuffered:
+                      type: string
+                      description: "Set when no instance type fits the buffered size: a hash of what was refused."
+                holds:
+                  type: object
+                  description: How many holds there are.
+                  required:
+                    - wanted
+                    - ready
+                    - summary
+                  properties:
+                    wanted:
+                      type: integer
+                      description: Holds that should exist now.
+                    ready:
+                      type: integer
+                      description: Holds that run on a warm node.
+                    used:
+                      type: integer
+                      description: Holds of this firing that real pods have taken.
+                    summary:
+                      type: string
+                      description: Ready and wanted, as 2/3.
+                warmNodes:
+                  type: array
+                  description: The nodes on which ready holds run.
+                  items:
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        type: string
+                        description: The node's name.
+                      instanceType:
+                        type: string
+                        description: Its instance type.
+                      zone:
+                        type: string
+                        description: Its zone.
+                      capacityType:
+                        type: string
+                        description: Its capacity type.
+                zonesSeen:
+                  type: array
+                  description: Zones seen on the pool's nodes, where neither the pool nor its node class lists any.
+                  items:
+                    type: string
+                prepull:
+                  type: object
+                  description: The progress of image pre-pull.
+                  required:
+                    - images
+                    - nodesWanted
+                    - nodesDone
+                    - failures
+                    - tried
+                  properties:
+                    images:
+                      type: array
+                      description: The images that warm nodes should have.
+                      items:
+                        type: string
+                    nodesWanted:
+                      type: integer
+                      description: Warm nodes that should have them.
+                    nodesDone:
+                      type: integer
+                      description: Warm nodes on which every image has been tried.
+                    failures:
+                      type: array
+                      description: Images that could not be pulled.
+                      items:
+                        type: object
+                        required:
+                          - image
+                          - reason
+                        properties:
+                          image:
+                            type: string
+                            description: The image.
+                          reason:
+                            type: string
+                            description: The kubelet's reason and message.
+                    refusal:
+                      type: string
+                      description: The API server's words, if it refused a puller.
+                    tried:
+                      type: object
+                      description: By node, short hashes of the images that were tried there, so that each is tried once.
+                      additionalProperties:
+                        type: string
+                firing:
+                  type: object
+                  description: A trigger's latest firing.
+                  required:
+                    - time
+                    - zones
+                    - issued
+                  properties:
+                    time:
+                      type: string
+                      description: When the schedule fired.
+                    zones:
+                      type: array
+                      description: The zones that its nodes are spread over.
+                      items:
+                        type: string
+                    issued:
+                      type: object
+                      description: By slot, the start of the UID of the hold that was let loose. A slot is not filled twice.
+                      additionalProperties:
+                        type: string
+                remembered:
+                  type: object
+                  description: What has been seen on the pool, kept for when it is empty and for the next window.
+                  required:
+                    - basis
+                    - peaks
+                    - images
+                  properties:
+                    basis:
+                      type: string
+                      description: A hash of the pool's name and the settings under which this was seen.
+                    peaks:
+                      type: array
+                      description: The largest pods now, and larger ones of the last five minutes.
+                      items:
+                        type: object
+                        required:
+                          - requests
+                        properties:
+                          requests:
+                            type: object
+                            description: The largest request of each resource.
+                            additionalProperties:
+                              type: string
+                          cpuSetBy:
+                            type: string
+                            description: The pod with the largest CPU request, as namespace/name.
+                          memorySetBy:
+                            type: string
+                            description: The pod with the largest memory request, as namespace/name.
+                          nodeLimits:
+                            type: array
+                            description: The architecture, OS and capacity-type limits of the pod that set the CPU, as alternatives.
+                            items:
+                              type: array
+                              items:
+                                type: object
+                                required:
+                                  - key
+                                  - operator
+                                properties:
+                                  key:
+                                    type: string
+                                    description: The label's key.
+                                  operator:
+                                    type: string
+                                    description: How the label is compared.
+                                  values:
+                                    type: array
+                                    description: The values that it is compared with.
+                                    items:
+                                      type: string
+                          until:
+                            type: string
+                            description: When this peak is forgotten. Unset while its pods are there.
+                    images:
+                      type: array
+                      description: The most used images when the pool last ran any.
+                      items:
+                        type: string
+                    thisWindow:
+                      type: object
+                      description: What the latest window has seen.
+                      required:
+                        - start
+                        - images
+                      properties:
+                        start:
+                          type: string
+                          description: When that window opened.
+                        peak:
+                          type: object
+                          description: Its largest pods.
+                          required:
+                            - requests
+                          properties:
+                            requests:
+                              type: object
+                              description: The largest request of each resource.
+                              additionalProperties:
+                                type: string
+                            cpuSetBy:
+                              type: string
+                              description: The pod with the largest CPU request, as namespace/name.
+                            memorySetBy:
+                              type: string
+                              description: The pod with the largest memory request, as namespace/name.
+                            nodeLimits:
+                              type: array
+                              description: The architecture, OS and capacity-type limits of the pod that set the CPU, as alternatives.
+                              items:
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - key
+                                    - operator
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: The label's key.
+                                    operator:
+                                      type: string
+                                      description: How the label is compared.
+                                    values:
+                                      type: array
+                                      description: The values that it is compared with.
+                                      items:
+                                        type: string
+                            until:
+                              type: string
+                              description: When this peak is forgotten. Unset while its pods are there.
+                        images:
+                          type: array
+                          description: Its most used images.
+                          items:
+                            type: string
+                    windowBefore:
+                      type: object
+                      description: What the latest window started with.
+                      required:
+                        - start
+                        - images
+                      properties:
+                        start:
+                          type: string
+                          description: When that window opened.
+                        peak:
+                          type: object
+                          description: Its largest pods.
+                          required:
+                            - requests
+                          properties:
+                            requests:
+                              type: object
+                              description: The largest request of each resource.
+                              additionalProperties:
+                                type: string
+                            cpuSetBy:
+                              type: string
+                              description: The pod with the largest CPU request, as namespace/name.
+                            memorySetBy:
+                              type: string
+                              description: The pod with the largest memory request, as namespace/name.
+                            nodeLimits:
+                              type: array
+                              description: The architecture, OS and capacity-type limits of the pod that set the CPU, as alternatives.
+                              items:
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - key
+                                    - operator
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: The label's key.
+                                    operator:
+                                      type: string
+                                      description: How the label is compared.
+                                    values:
+                                      type: array
+                                      description: The values that it is compared with.
+                                      items:
+                                        type: string
+                            until:
+                              type: string
+                              description: When this peak is forgotten. Unset while its pods are there.
+                        images:
+                          type: array
+                          description: Its most used images.
+                          items:
+                            type: string

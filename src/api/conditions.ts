@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { timestamp } from "../base/clock.ts";
+import { compareText, truncate } from "../base/text.ts";
+import type { Condition, KubeObject } from "./core.ts";
+
+export const ACCEPTED_REASONS = ["Active", "Idle", "Disabled"] as const;
+export const REFUSED_REASONS = [
+  "ValidationFailed",
+  "Conflicted",
+  "RefNotFound",
+  "TargetNotFound",
+  "WebhookUnavailable",
+] as const;
+
+export type ReadyReason = (typeof ACCEPTED_REASONS)[number] | (typeof REFUSED_REASONS)[number];
+
+/** A condition before it has its times. */
+export interface Finding {
+  type: string;
+  holds: boolean;
+  reason: string;
+  message: string;
+}
+
+interface Conditioned extends KubeObject {
+  status?: { conditions?: readonly Condition[] };
+}
+
+const conditionSchema = z.object({
+  type: z.string().describe("The condition's name."),
+  status: z.string().describe("True or False."),
+  reason: z.string().optional().describe("Why, in one word."),
+  message: z.string().optional().describe("Why, and what to do about it."),
+  lastTransitionTime: z.string().optional().describe("When the status last changed."),
+  observedGeneration: z.int().optional().describe("The generation that was judged."),
+});
+
+/** The fields that the status of every kind has. */
+export const commonStatus = {
+  observedGeneration: z.int().optional().describe("The generation of the spec that this status describes."),
+  conditions: z
+    .array(conditionSchema)
+    .optional()
+    .meta({
+      description: "Ready is True when the object is accepted. Each message says what to do if it is not.",
+      "x-kubernetes-list-type": "map",
+      "x-kubernetes-list-map-keys": ["type"],
+    }),
+};
+
+export function ready(reason: ReadyReason, message: string): Finding {
+  return { type: "Ready", holds: ACCEPTED_REASONS.some((accepted) => accepted === reason), reason, message };
+}
+
+export function findCondition(status: Conditioned["status"], type: string): Condition | undefined {
+  return status?.conditions?.find((condition) => condition.type === type);
+}
+
+/** `observedGeneration` and `conditions`. A transition time moves only when its condition's status does. */
+export function statusBase(
+  object: Conditioned,
+  findings: readonly Finding[],
+  now: Date,
+): { observedGeneration: number | undefined; conditions: Condition[] } {
+  const observedGeneration = object.metadata.generation;
+  const conditions = findings.map(({ type, holds, reason, message }) => {
+    const status = holds ? "True" : "False";
+    const before = findCondition(object.status, type);
+    const lastTransitionTime = before?.status === status ? before.lastTransitionTime : timestamp(now);
+    return { type, status, reason, message: truncate(message, 4000), lastTransitionTime, observedGeneration };
+  });
+  return { observedGeneration, conditions };
+}
+
+/** Accepted and enabled, as judged at its present generation. */
+export function isIncumbent(object: Conditioned): boolean {
+  const condition = findCondition(object.status, "Ready");
+  const current = condition?.observedGeneration === object.metadata.generation;
+  return current && (condition?.reason === "Active" || condition?.reason === "Idle");
+}
+
+/** Older first, then by name. */
+export function bySeniority(a: KubeObject, b: KubeObject): number {
+  const byAge = compareText(a.metadata.creationTimestamp, b.metadata.creationTimestamp);
+  return byAge || compareText(a.metadata.name, b.metadata.name);
+}
+
+/** The order in which rivals get their place: whoever has it keeps it, then by seniority. */
+export function byPrecedence(a: Conditioned, b: Conditioned): number {
+  return Number(isIncumbent(b)) - Number(isIncumbent(a)) || bySeniority(a, b);
+}

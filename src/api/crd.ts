@@ -1,0 +1,90 @@
+import { allowedValues, type JsonSchema, jsonSchemaOf, statedDefault } from "./json-schema.ts";
+import { type Column, conditionColumn, type Kind } from "./kind.ts";
+
+export type Crd = { apiVersion: string; kind: string; metadata: { name: string }; spec: object };
+
+const COMMON_COLUMNS: readonly Column[] = [
+  conditionColumn("Ready"),
+  { name: "Reason", type: "string", jsonPath: '.status.conditions[?(@.type=="Ready")].reason' },
+  { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
+  {
+    name: "Message",
+    type: "string",
+    jsonPath: '.status.conditions[?(@.type=="Ready")].message',
+    priority: 1,
+  },
+];
+
+export function crdOf(kind: Kind): Crd {
+  const [group, version] = kind.apiVersion.split("/");
+  const properties = {
+    apiVersion: { type: "string" },
+    kind: { type: "string" },
+    metadata: { type: "object" },
+    spec: structural(jsonSchemaOf(kind.spec), "spec"),
+    status: structural(jsonSchemaOf(kind.status), "status"),
+  };
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `${kind.plural}.${group}` },
+    spec: {
+      group,
+      scope: kind.scope,
+      names: {
+        kind: kind.kind,
+        listKind: `${kind.kind}List`,
+        plural: kind.plural,
+        singular: kind.kind.toLowerCase(),
+        shortNames: kind.shortNames,
+        categories: ["breakwater"],
+      },
+      versions: [
+        {
+          name: version,
+          served: true,
+          storage: true,
+          subresources: { status: {} },
+          additionalPrinterColumns: [...kind.columns, ...COMMON_COLUMNS],
+          schema: { openAPIV3Schema: { type: "object", description: kind.description, properties } },
+        },
+      ],
+    },
+  };
+}
+
+/**
+ * Keeps types, descriptions and defaults. Enums, bounds and required fields move into the description, and a
+ * whole number becomes any number, so that `kubectl apply` succeeds and status explains what is wrong.
+ */
+function structural(schema: JsonSchema, part: "spec" | "status", required = false): JsonSchema {
+  const { properties, items, additionalProperties: values } = schema;
+  const fields = Object.entries(properties ?? {}).map(([name, field]): [string, JsonSchema] => {
+    return [name, structural(field, part, schema.required?.includes(name))];
+  });
+  return {
+    type: part === "spec" && schema.type === "integer" ? "number" : schema.type,
+    description: describe(schema, required && part === "spec"),
+    // A stored default could not be told from a value that the user set for the wrong strategy.
+    default:
+      schema.appliesTo === undefined && statedDefault(schema) !== undefined ? schema.default : undefined,
+    required: part === "status" ? schema.required : undefined,
+    properties: properties && Object.fromEntries(fields),
+    items: items && structural(items, part),
+    additionalProperties: typeof values === "object" ? structural(values, part) : undefined,
+    ...Object.fromEntries(Object.entries(schema).filter(([key]) => key.startsWith("x-kubernetes-"))),
+  };
+}
+
+function describe(schema: JsonSchema, required: boolean): string | undefined {
+  const allowed = allowedValues(schema);
+  const fallback = statedDefault(schema);
+  const sentences = [
+    schema.description,
+    required && "Required.",
+    schema.appliesTo && `Only for ${schema.appliesTo}.`,
+    allowed && `Allowed: ${allowed}.`,
+    fallback && `Default: ${fallback}.`,
+  ];
+  return sentences.filter(Boolean).join(" ") || undefined;
+}

@@ -1,0 +1,78 @@
+import { z } from "zod";
+import { commonStatus } from "./conditions.ts";
+import type { KubeObject } from "./core.ts";
+import type { Kind } from "./kind.ts";
+import { oneOf, wholeNumber } from "./validation.ts";
+
+const A_YEAR_SECONDS = 366 * 86_400;
+
+const selectorSchema = z.object({
+  matchLabels: z.record(z.string(), z.string()).optional().describe("Labels that a node must have."),
+  matchExpressions: z
+    .array(
+      z.object({
+        key: z.string().describe("The label's key."),
+        operator: oneOf(["In", "NotIn", "Exists", "DoesNotExist"]).describe("How the label is compared."),
+        values: z.array(z.string()).optional().describe("The values, for In and NotIn."),
+      }),
+    )
+    .optional()
+    .describe("Requirements that a node's labels must all meet."),
+});
+
+export const nodeHealthPolicySpec = z
+  .object({
+    nodeSelector: selectorSchema.default({}).describe("The nodes that the policy covers. Empty covers all."),
+    mode: oneOf(["Observe", "Enforce"])
+      .default("Observe")
+      .describe("Observe only reports what Enforce would do."),
+    suspectAfterSeconds: wholeNumber(1, A_YEAR_SECONDS)
+      .default(25)
+      .describe(
+        "Silence after which a node is tainted and its replacement is booted. Never later than the grace.",
+      ),
+    gracePeriodSeconds: wholeNumber(1, A_YEAR_SECONDS)
+      .default(40)
+      .describe("Silence after which a node is unreachable."),
+    evictAfterSeconds: wholeNumber(0, A_YEAR_SECONDS)
+      .optional()
+      .describe(
+        "Caps how long a pod tolerates an unreachable node, usually 300 s. It ignores disruption budgets.",
+      ),
+    prewarm: z
+      .boolean()
+      .default(true)
+      .describe("Hold room for a suspect node's pods, so that Karpenter boots a node now."),
+    maxPrewarmNodes: wholeNumber(1, 10_000)
+      .default(3)
+      .describe("How many dead nodes are warmed for at one time."),
+    unhealthyThresholdPct: wholeNumber(1, 100)
+      .default(55)
+      .describe("The share of unhealthy nodes at which the guard stops the policy."),
+  })
+  .describe("Which nodes to watch, and how soon to act.");
+
+const nodeHealthPolicyStatus = z.object({ ...commonStatus }).describe("The health of the policy's nodes.");
+
+export type NodeHealthPolicySpec = z.output<typeof nodeHealthPolicySpec>;
+export type NodeHealthPolicyStatus = z.infer<typeof nodeHealthPolicyStatus>;
+
+export interface NodeHealthPolicy extends KubeObject {
+  /** Not checked yet: any field may be missing or out of range. */
+  spec?: Partial<z.input<typeof nodeHealthPolicySpec>>;
+  status?: NodeHealthPolicyStatus;
+}
+
+export const NODE_HEALTH_POLICIES: Kind<NodeHealthPolicy> = {
+  apiVersion: "breakwater.dev/v1alpha1",
+  kind: "NodeHealthPolicy",
+  plural: "nodehealthpolicies",
+  shortNames: ["nhp"],
+  scope: "Cluster",
+  job: "health",
+  description:
+    "Detects dead nodes on time, boots their replacements early, and moves their pods sooner than Kubernetes would.",
+  spec: nodeHealthPolicySpec,
+  status: nodeHealthPolicyStatus,
+  columns: [{ name: "Mode", type: "string", jsonPath: ".spec.mode" }],
+};
