@@ -1,0 +1,94 @@
+import { backoffMs } from "../base/backoff.ts";
+import { messageOf } from "../base/errors.ts";
+import { aborted } from "../base/signals.ts";
+import { ApiError, ConnectionError, isConflict } from "../kube/errors.ts";
+import type { Replica } from "./job.ts";
+import type { Counter, Histogram } from "./metrics.ts";
+import { WorkQueue } from "./work-queue.ts";
+
+/** Brings one key in order, and says when to look at it again even if nothing changes. */
+export type Reconcile = (key: string) => Promise<Date | undefined>;
+
+export interface ControllerSpec {
+  name: string;
+  reconcile: Reconcile;
+  concurrency?: number;
+}
+
+export type ControllerDeps = Pick<Replica, "clock" | "log" | "metrics" | "signal">;
+
+const FAILURE_BACKOFF = { firstMs: 50, longestMs: 15_000 };
+
+/** Runs a reconcile for each key that is enqueued. It alone turns an outcome into backoff, metrics and a log line. */
+export class Controller {
+  /** Resolves once the signal has aborted and no reconcile is running. */
+  readonly stopped: Promise<void>;
+  readonly #spec: ControllerSpec;
+  readonly #deps: ControllerDeps;
+  readonly #queue: WorkQueue;
+  readonly #failures = new Map<string, number>();
+  readonly #outcomes: Counter<"controller" | "outcome">;
+  readonly #durations: Histogram<"controller">;
+
+  constructor(spec: ControllerSpec, deps: ControllerDeps) {
+    this.#spec = spec;
+    this.#deps = deps;
+    this.#queue = new WorkQueue(deps.clock, spec.concurrency ?? 4, (key) => this.#run(key));
+    this.stopped = aborted(deps.signal).then(() => this.#queue.stop());
+    this.#outcomes = deps.metrics.counter({
+      name: "reconciles_total",
+      help: "Reconciles, by outcome: done, conflict or error.",
+      labels: ["controller", "outcome"],
+    });
+    this.#durations = deps.metrics.histogram({
+      name: "reconcile_duration_seconds",
+      help: "How long a reconcile took.",
+      labels: ["controller"],
+      buckets: [0.001, 0.01, 0.05, 0.25, 1, 5, 30],
+    });
+  }
+
+  enqueue(key: string): void {
+    this.#queue.add(key);
+  }
+
+  /** Also gathers a burst of changes into one reconcile. Any run of the key before then cancels the timer. */
+  enqueueAfter(key: string, delayMs: number): void {
+    this.#queue.addAfter(key, delayMs);
+  }
+
+  async #run(key: string): Promise<void> {
+    const { clock, signal } = this.#deps;
+    const controller = this.#spec.name;
+    const startMs = clock.monotonicMs();
+    try {
+      const wakeAt = await this.#spec.reconcile(key);
+      this.#failures.delete(key);
+      this.#outcomes.inc({ controller, outcome: "done" });
+      if (wakeAt !== undefined) {
+        this.#queue.addAfter(key, wakeAt.getTime() - clock.now().getTime());
+      }
+    } catch (error) {
+      if (!signal.aborted) {
+        this.#retry(key, error);
+      }
+    }
+    this.#durations.observe({ controller }, (clock.monotonicMs() - startMs) / 1000);
+  }
+
+  #retry(key: string, error: unknown): void {
+    const { log } = this.#deps;
+    const controller = this.#spec.name;
+    const failures = (this.#failures.get(key) ?? 0) + 1;
+    this.#failures.set(key, failures);
+    this.#outcomes.inc({ controller, outcome: isConflict(error) ? "conflict" : "error" });
+    this.#queue.addAfter(key, backoffMs(FAILURE_BACKOFF, failures));
+    if (isConflict(error)) {
+      log.debug({ controller, key }, "the cache was behind; trying again");
+    } else if (error instanceof ApiError || error instanceof ConnectionError) {
+      log.warn({ controller, key, failures, error: messageOf(error) }, "reconcile failed; trying again");
+    } else {
+      log.error({ controller, key, failures, err: error }, "reconcile failed; trying again");
+    }
+  }
+}

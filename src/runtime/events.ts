@@ -1,0 +1,104 @@
+import type { KubeObject } from "../api/core.ts";
+import { type Clock, timestamp } from "../base/clock.ts";
+import { messageOf } from "../base/errors.ts";
+import { shortHash } from "../base/hash.ts";
+import type { Logger } from "../base/logger.ts";
+import { truncate } from "../base/text.ts";
+import type { Client } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
+import { EVENTS, type Resource } from "../kube/resources.ts";
+
+export interface Notice {
+  type: "Normal" | "Warning";
+  reason: string;
+  message: string;
+}
+
+interface Series {
+  name: string;
+  count: number;
+  writtenMs: number;
+}
+
+/** A repeat within this time is counted and not written. */
+const QUIET_MS = 60_000;
+const MAX_SERIES = 2000;
+const MAX_WAITING = 500;
+
+/** Writes Events in the background, and logs each. A repeat raises the count of the Event that is there. */
+export class EventRecorder {
+  readonly #deps: { client: Client; clock: Clock; log: Logger };
+  /** In order of last use. */
+  readonly #series = new Map<string, Series>();
+  #tail: Promise<void> = Promise.resolve();
+  #waiting = 0;
+
+  constructor(deps: { client: Client; clock: Clock; log: Logger }) {
+    this.#deps = deps;
+  }
+
+  /** Never blocks and never throws: a lost Event must not hold up the work that it tells of. */
+  record(type: Resource, object: KubeObject, notice: Notice): void {
+    const { clock, log } = this.#deps;
+    const series = this.#seriesOf(object, notice);
+    series.count++;
+    if (clock.monotonicMs() - series.writtenMs < QUIET_MS) {
+      return;
+    }
+    series.writtenMs = clock.monotonicMs();
+    const { name, namespace } = object.metadata;
+    log[notice.type === "Normal" ? "info" : "warn"](
+      { kind: type.kind, namespace, name, reason: notice.reason },
+      notice.message,
+    );
+    if (this.#waiting >= MAX_WAITING) {
+      return;
+    }
+    this.#waiting++;
+    this.#tail = this.#tail
+      .then(() => this.#write(type, object, notice, series))
+      .catch((error: unknown) => log.warn({ error: messageOf(error) }, "cannot write an Event"))
+      .finally(() => this.#waiting--);
+  }
+
+  /** Resolves when all that was recorded so far has been written or given up. */
+  flushed(): Promise<void> {
+    return this.#tail;
+  }
+
+  #seriesOf(object: KubeObject, notice: Notice): Series {
+    const key = shortHash([object.metadata.uid, notice]);
+    const stem = object.metadata.name.slice(0, 200).replace(/[^a-z0-9]+$/, "");
+    const suffix = shortHash([key, this.#deps.clock.now()]);
+    const series = this.#series.get(key) ?? { name: `${stem}.${suffix}`, count: 0, writtenMs: -Infinity };
+    this.#series.delete(key);
+    this.#series.set(key, series);
+    const [oldest] = this.#series.keys();
+    if (this.#series.size > MAX_SERIES && oldest !== undefined) {
+      this.#series.delete(oldest);
+    }
+    return series;
+  }
+
+  async #write(type: Resource, object: KubeObject, notice: Notice, series: Series): Promise<void> {
+    const { client, clock } = this.#deps;
+    const { name, namespace, uid } = object.metadata;
+    // The API server wants the Events of a cluster-scoped object in "default".
+    const metadata = { name: series.name, namespace: namespace ?? "default" };
+    const repeat = { count: series.count, lastTimestamp: timestamp(clock.now()) };
+    if (series.count > 1 && (await client.patch(EVENTS, metadata, repeat).catch(ignoring(404)))) {
+      return;
+    }
+    await client.create(EVENTS, {
+      metadata,
+      involvedObject: { apiVersion: type.apiVersion, kind: type.kind, name, namespace, uid },
+      type: notice.type,
+      reason: notice.reason,
+      message: truncate(notice.message, 1000),
+      source: { component: "breakwater" },
+      reportingComponent: "breakwater",
+      firstTimestamp: repeat.lastTimestamp,
+      ...repeat,
+    });
+  }
+}

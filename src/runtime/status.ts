@@ -1,0 +1,47 @@
+import { findCondition } from "../api/conditions.ts";
+import type { Condition, KubeObject } from "../api/core.ts";
+import { sameData } from "../base/hash.ts";
+import { ignoring } from "../kube/errors.ts";
+import type { Resource } from "../kube/resources.ts";
+import type { Term } from "./job.ts";
+
+interface WithStatus extends KubeObject {
+  status?: { conditions?: readonly Condition[] };
+}
+
+/**
+ * Replaces an object's status if it differs, and records an Event if `Ready` has a new reason.
+ * It fails with a conflict if the object has changed since it was read.
+ */
+export async function writeStatus<T extends WithStatus>(
+  term: Pick<Term, "client" | "events">,
+  type: Resource<T>,
+  object: T,
+  status: NonNullable<T["status"]>,
+): Promise<void> {
+  if (sameData(object.status, status)) {
+    return;
+  }
+  const patch = [
+    { op: "replace", path: "/metadata/resourceVersion", value: object.metadata.resourceVersion },
+    { op: "add", path: "/status", value: status },
+  ];
+  const options = { type: "json", subresource: "status" } as const;
+  const written = await term.client.patch(type, object.metadata, patch, options).catch(ignoring(404));
+  const before = findCondition(object.status, "Ready");
+  const after = findCondition(written?.status, "Ready");
+  if (after !== undefined && isNews(before, after)) {
+    const { reason = "", message = "" } = after;
+    term.events.record(type, object, {
+      type: after.status === "True" ? "Normal" : "Warning",
+      reason,
+      message,
+    });
+  }
+}
+
+/** An edit that is refused for the same reason as the last one is news too. */
+function isNews(before: Condition | undefined, after: Condition): boolean {
+  const edited = before?.observedGeneration !== after.observedGeneration;
+  return before?.reason !== after.reason || (edited && after.status !== "True");
+}
