@@ -28,6 +28,8 @@ export interface Pod extends KubeObject {
   ready: boolean;
   /** The scheduler's words, while it finds no node. */
   unschedulable?: string;
+  /** A scheduling gate keeps it from the scheduler and from Karpenter. */
+  gated: boolean;
   /** The reason of a true `DisruptionTarget` condition, such as `PreemptionByScheduler`. */
   disruption?: string;
   /** The names of the PersistentVolumeClaims that it mounts. */
@@ -55,6 +57,7 @@ export function trimPod(raw: RawPod): Pod {
     phase: status.phase ?? "Pending",
     ready: conditions.get("Ready")?.status === "True",
     unschedulable: scheduled?.reason === "Unschedulable" ? (scheduled.message ?? "") : undefined,
+    gated: (spec.schedulingGates?.length ?? 0) > 0,
     disruption: disruption?.status === "True" ? disruption.reason : undefined,
     claims: claims?.length ? claims : undefined,
     containerStatuses: isPuller

@@ -87,6 +87,7 @@ export interface PodSpec {
   tolerations?: readonly Toleration[];
   topologySpreadConstraints?: readonly TopologySpreadConstraint[];
   volumes?: readonly Volume[];
+  schedulingGates?: readonly { name: string }[];
   priority?: number;
   priorityClassName?: string;
   preemptionPolicy?: string;

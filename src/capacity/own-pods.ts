@@ -1,0 +1,137 @@
+import type { KubeObject } from "../api/core.ts";
+import { JOB_LABEL, type JobName, OWNER_ANNOTATION, ROLE_LABEL } from "../api/names.ts";
+import { earliest } from "../base/clock.ts";
+import { forEachLimited } from "../base/concurrency.ts";
+import { hasStatus, ignoring } from "../kube/errors.ts";
+import { isFinished, POD_WATCH, type Pod } from "../kube/pod.ts";
+import { PODS } from "../kube/resources.ts";
+import type { Index, Store } from "../kube/store.ts";
+import type { Replica } from "../runtime/job.ts";
+import { HOLD_GATE, type Hold, holdPod } from "./hold.ts";
+import type { Owner, PodSettings, Role, WantedPod } from "./own-pod.ts";
+
+export interface SyncResult {
+  /** The API server's words, if admission or a quota refused a pod. */
+  refusal?: string;
+  /** When to sync again, even if nothing changes. */
+  retryAt?: Date;
+}
+
+const PARALLEL_WRITES = 8;
+const REFUSAL_RETRY_MS = 10_000;
+/** A hold that a kubelet rejects at once is not replaced in a tight loop. */
+const SHORTEST_LIFE_MS = 10_000;
+
+/** Each index is declared once, since the store keeps every one that it is shown. */
+const indexes = new Map<string, Index<Pod>>();
+
+function ownerIndex(namespace: string, job: JobName): Index<Pod> {
+  const index = indexes.get(`${namespace}/${job}`) ?? ((pod: Pod) => ownerKeyOf(pod, namespace, job));
+  indexes.set(`${namespace}/${job}`, index);
+  return index;
+}
+
+function ownerKeyOf({ metadata }: KubeObject, namespace: string, job: JobName): string | undefined {
+  const ours = metadata.namespace === namespace && metadata.labels?.[JOB_LABEL] === job;
+  return ours ? metadata.annotations?.[OWNER_ANNOTATION] : undefined;
+}
+
+/** The holds and pullers of one job: what exists, and the writes that bring it in line with a plan. */
+export class OwnPods {
+  readonly #deps: Pick<Replica, "client" | "clock">;
+  readonly #settings: PodSettings;
+  readonly #pods: Store<Pod>;
+  readonly #index: Index<Pod>;
+
+  constructor(deps: Pick<Replica, "client" | "clock" | "watches">, job: JobName, settings: PodSettings) {
+    this.#deps = deps;
+    this.#settings = settings;
+    this.#pods = deps.watches.of(POD_WATCH).store;
+    this.#index = ownerIndex(settings.namespace, job);
+  }
+
+  /** The key of the pod's owner, if it is one of this job's pods. */
+  ownerOf(pod: Pod): string | undefined {
+    return this.#index(pod);
+  }
+
+  /** Every owner that has pods. A new leader reconciles them all, and so finds the orphans. */
+  owners(): string[] {
+    return this.#pods.valuesOf(this.#index);
+  }
+
+  of(key: string, role: Role): Pod[] {
+    return this.#pods.find(this.#index, key).filter((pod) => pod.metadata.labels?.[ROLE_LABEL] === role);
+  }
+
+  syncHolds(owner: Owner, holds: readonly Hold[]): Promise<SyncResult> {
+    const now = this.#deps.clock.now();
+    return this.sync(
+      owner.key,
+      "hold",
+      holds.map((hold) => holdPod(owner, hold, this.#settings, now)),
+    );
+  }
+
+  /** Deletes first, so that a hold that is resized can take the room of the one it replaces. */
+  async sync(key: string, role: Role, wanted: readonly WantedPod[]): Promise<SyncResult> {
+    const now = this.#deps.clock.now();
+    const existing = this.of(key, role);
+    const wantedNames = new Set(wanted.map((pod) => pod.name));
+    const unwanted = existing.filter((pod) => !wantedNames.has(pod.metadata.name));
+    const lapsed = existing.filter(
+      (pod) => role === "hold" && wantedNames.has(pod.metadata.name) && isFinished(pod),
+    );
+    const young = lapsed.filter((pod) => replaceableAt(pod) > now);
+    await this.remove([...unwanted, ...lapsed.filter((pod) => !young.includes(pod))]);
+
+    const existingNames = new Set(existing.map((pod) => pod.metadata.name));
+    const refusal = await this.#create(wanted.filter((pod) => !existingNames.has(pod.name)));
+    const retryAt = refusal === undefined ? undefined : new Date(now.getTime() + REFUSAL_RETRY_MS);
+    return { refusal, retryAt: earliest(retryAt, ...young.map(replaceableAt)) };
+  }
+
+  /** Deletes all the pods of an owner. */
+  release(key: string): Promise<void> {
+    return this.remove(this.#pods.find(this.#index, key));
+  }
+
+  remove(pods: readonly Pod[]): Promise<void> {
+    const standing = pods.filter((pod) => pod.metadata.deletionTimestamp === undefined);
+    return forEachLimited(standing, PARALLEL_WRITES, (pod) => this.#deps.client.delete(PODS, pod.metadata));
+  }
+
+  /** Lifts our scheduling gate from these very pods, and from no namesake made since. */
+  letLoose(pods: readonly Pod[]): Promise<void> {
+    return forEachLimited(pods, PARALLEL_WRITES, ({ metadata }) => {
+      const patch = {
+        metadata: { uid: metadata.uid },
+        spec: { schedulingGates: [{ name: HOLD_GATE, $patch: "delete" }] },
+      };
+      return this.#deps.client.patch(PODS, metadata, patch, { type: "strategic" }).catch(ignoring(404));
+    });
+  }
+
+  /** Stops at the first refusal, which the rest would meet too. A taken name means that the cache is behind. */
+  async #create(pods: readonly WantedPod[]): Promise<string | undefined> {
+    let refusal: string | undefined;
+    await forEachLimited(pods, PARALLEL_WRITES, async ({ manifest }) => {
+      try {
+        if (refusal === undefined) {
+          await this.#deps.client.create(PODS, manifest).catch(ignoring(409));
+        }
+      } catch (error) {
+        if (!hasStatus(error, 400, 403, 404, 422)) {
+          throw error;
+        }
+        // Without the pod's name, so that status does not change with whichever pod was refused first.
+        refusal ??= error.message.replace(/^pods? "[^"]*" /i, "the pod ");
+      }
+    });
+    return refusal;
+  }
+}
+
+function replaceableAt(pod: Pod): Date {
+  return new Date(Date.parse(pod.metadata.creationTimestamp) + SHORTEST_LIFE_MS);
+}
