@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+// The command line. A command's definition is light; what it runs is loaded only when it is asked for.
+import { Command, CommanderError } from "commander";
+import { UserError } from "./base/errors.ts";
+import { printable } from "./base/text.ts";
+import { VERSION } from "./base/version.ts";
+import { defineRunCommand } from "./cli/run.ts";
+import { explain } from "./kube/errors.ts";
+
+const program = new Command("breakwater")
+  .description(
+    "Warm nodes, an exact On-Demand floor and fast failover, for clusters that scale with Karpenter.",
+  )
+  .version(VERSION)
+  .showHelpAfterError("Add --help to see what is allowed.")
+  .exitOverride();
+
+defineRunCommand(program);
+
+function report(error: unknown): number {
+  if (error instanceof CommanderError) {
+    return error.exitCode === 0 ? 0 : 2;
+  }
+  const explained = explain(error);
+  if (explained instanceof UserError) {
+    console.error(`breakwater: ${printable(explained.message)}`);
+    return explained.exitCode;
+  }
+  console.error(error);
+  return 1;
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = report(error);
+}

@@ -1,0 +1,48 @@
+import type { Condition, KubeObject } from "../api/core.ts";
+import { crdOf } from "../api/crd.ts";
+import { KINDS } from "../api/kinds.ts";
+import { HOLD_PRIORITY, HOLD_PRIORITY_CLASS } from "../api/names.ts";
+import { type Clock, sleep } from "../base/clock.ts";
+import { UserError } from "../base/errors.ts";
+import type { Client } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
+import { CRDS, NAMESPACES, PRIORITY_CLASSES } from "../kube/resources.ts";
+
+export const HOLD_PRIORITY_CLASS_MANIFEST = {
+  apiVersion: PRIORITY_CLASSES.apiVersion,
+  kind: PRIORITY_CLASSES.kind,
+  metadata: { name: HOLD_PRIORITY_CLASS },
+  value: HOLD_PRIORITY,
+  preemptionPolicy: "Never",
+  description: "Breakwater's holds: any ordinary pod preempts one, and one preempts nothing.",
+};
+
+const ESTABLISH_TIMEOUT_MS = 30_000;
+
+/** Creates or updates what every job stands on. Several replicas may do so at once. */
+export async function installBasics(client: Client, clock: Clock, namespace: string): Promise<void> {
+  // A namespace that exists is someone's, and keeps its own labels.
+  const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+  await client.create(NAMESPACES, { metadata: { name: namespace, labels } }).catch(ignoring(409));
+  await client.apply(PRIORITY_CLASSES, HOLD_PRIORITY_CLASS_MANIFEST);
+  await Promise.all(
+    KINDS.map(crdOf).map(async (crd) => {
+      await client.apply(CRDS, crd);
+      await waitUntilEstablished(client, clock, crd.metadata.name);
+    }),
+  );
+}
+
+async function waitUntilEstablished(client: Client, clock: Clock, name: string): Promise<void> {
+  const deadlineMs = clock.monotonicMs() + ESTABLISH_TIMEOUT_MS;
+  while (clock.monotonicMs() < deadlineMs) {
+    const crd: (KubeObject & { status?: { conditions?: Condition[] } }) | undefined = await client.get(CRDS, {
+      name,
+    });
+    if (crd?.status?.conditions?.some(({ type, status }) => type === "Established" && status === "True")) {
+      return;
+    }
+    await sleep(clock, 50);
+  }
+  throw new UserError(`the CRD ${name} was not established. See why with: kubectl describe crd ${name}`);
+}

@@ -1,0 +1,26 @@
+import type { PodSettings } from "../capacity/own-pod.ts";
+import type { Client } from "../kube/client.ts";
+import type { Job, Replica } from "../runtime/job.ts";
+import type { RunOptions } from "./options.ts";
+import type { Right } from "./rights.ts";
+
+/** How a job is wired into the operator. */
+export interface JobModule {
+  /** What the job needs besides the common rights. */
+  rights(options: RunOptions): Right[];
+  /** The job's part of `--install`. The namespace and the CRDs are there by then. */
+  install?(client: Client, options: RunOptions): Promise<void>;
+  /** Runs on every replica. It asks for the job's watches, so that a new leader starts with full stores. */
+  start(replica: Replica, options: RunOptions): Job | Promise<Job>;
+}
+
+export function podSettingsOf(options: RunOptions): PodSettings {
+  const { namespace, pauseImage, helperImage, imagePullSecrets } = options;
+  return {
+    namespace,
+    pauseImage,
+    helperImage,
+    imagePullSecrets,
+    podLabels: Object.fromEntries(options.podLabels),
+  };
+}
