@@ -1,0 +1,148 @@
+import { setMaxListeners } from "node:events";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { systemClock } from "../base/clock.ts";
+import { messageOf, UserError } from "../base/errors.ts";
+import { type Logger, silentLogger } from "../base/logger.ts";
+import { aborted, onAbort } from "../base/signals.ts";
+import type { Client } from "../kube/client.ts";
+import { serverVersion } from "../kube/connect.ts";
+import { Watches } from "../kube/watches.ts";
+import { findBinaries } from "./binaries/find.ts";
+import { ControlPlane, type ControlPlaneOptions, connectLocally } from "./control-plane/control-plane.ts";
+import { type KubeletOptions, Kubelets } from "./kubelet/kubelets.ts";
+import { type ScratchDirectory, scratchDirectory } from "./processes.ts";
+import { installKinds } from "./provisioner/crds.ts";
+import { Provisioner, type ProvisionerOptions } from "./provisioner/provisioner.ts";
+
+export interface ClusterOptions extends ControlPlaneOptions, KubeletOptions, ProvisionerOptions {
+  /** False leaves out the stand-in and its CRDs, for a real Karpenter or for none. */
+  provisioner?: boolean;
+  progress?: (message: string) => void;
+  /** For the kubelets and the provisioner. The real programs log to files in the cluster's directory. */
+  log?: Logger;
+  /** Abandons the start. Once started, a cluster runs until `stop`. */
+  signal?: AbortSignal;
+}
+
+export interface Cluster {
+  /** An administrator's. */
+  client: Client;
+  kubeconfig: string;
+  kubectl: string;
+  /** Holds credentials, data and logs, and is removed by `stop`. */
+  directory: string;
+  etcdUrl: string;
+  auditLog: string | undefined;
+  /** Aborts when the cluster is stopped, or, with the cause as its reason, when one of its programs dies. */
+  ended: AbortSignal;
+  stopApiServer(): Promise<void>;
+  /** On the same port and data. Resolves when it is ready. */
+  startApiServer(): Promise<void>;
+  restartApiServer(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+const START_ATTEMPTS = 3;
+
+/** Starts a control plane, hollow kubelets and the stand-in provisioner. A start that fails leaves nothing behind. */
+export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
+  const binDir = await findBinaries({ progress: options.progress, signal: options.signal });
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await startOnce(binDir, options);
+    } catch (error) {
+      // Another process can take a port between our finding it free and its being bound.
+      if (attempt === START_ATTEMPTS || !messageOf(error).includes("address already in use")) {
+        throw error;
+      }
+    }
+  }
+}
+
+async function startOnce(binDir: string, options: ClusterOptions): Promise<Cluster> {
+  const { progress = () => undefined } = options;
+  const scratch = makeDirectory();
+  const life = new AbortController();
+  const { signal } = life;
+  setMaxListeners(0, signal);
+  const stopFollowing = onAbort(options.signal, () => life.abort(options.signal?.reason));
+  const closers: (() => Promise<unknown>)[] = [];
+  const stop = async (): Promise<void> => {
+    life.abort();
+    await Promise.all(closers.map((close) => close()));
+    await scratch.remove();
+  };
+  try {
+    const onCrash = (error: Error): void => life.abort(error);
+    const plane = await ControlPlane.prepare(options, { binDir, directory: scratch.path, signal, onCrash });
+    closers.push(() => plane.stop());
+    progress("Starting etcd and the API server");
+    await plane.startEtcd();
+    await plane.startApiServer();
+    progress("Starting the controller manager, the scheduler and the simulated nodes");
+    if (options.provisioner !== false) {
+      await installKinds(plane.client, signal);
+    }
+    const connectAs = async (userAgent: string): Promise<Client> => {
+      const client = await connectLocally(plane.layout.files.kubeconfig, userAgent);
+      closers.push(() => client.close());
+      return client;
+    };
+    await plane.startControllers();
+    await startSimulation(options, connectAs, signal);
+    signal.throwIfAborted();
+    return { ...handlesOf(plane), kubectl: join(binDir, "kubectl"), ended: signal, stop };
+  } catch (error) {
+    const cause: unknown = signal.aborted ? signal.reason : error;
+    await stop();
+    throw cause;
+  } finally {
+    stopFollowing();
+  }
+}
+
+function makeDirectory(): ScratchDirectory {
+  try {
+    return scratchDirectory(join(tmpdir(), "breakwater-sandbox-"));
+  } catch (error) {
+    throw new UserError(
+      `cannot make a temporary folder (${messageOf(error)}). Set TMPDIR to one that you can write.`,
+    );
+  }
+}
+
+async function startSimulation(
+  options: ClusterOptions,
+  connectAs: (userAgent: string) => Promise<Client>,
+  signal: AbortSignal,
+): Promise<void> {
+  const { log = silentLogger } = options;
+  const podClient = await connectAs("sandbox-kubelet");
+  const heartbeatClient = await connectAs("sandbox-kubelet");
+  const client = await connectAs("sandbox-provisioner");
+  const { gitVersion: version } = await serverVersion(client);
+  const watches = new Watches({ client: podClient, clock: systemClock, log }, signal);
+  new Kubelets(options, { podClient, heartbeatClient, watches, log, signal, version }).start();
+  if (options.provisioner !== false) {
+    void new Provisioner(options, { client, watches, log, signal }).run();
+  }
+  await Promise.race([watches.synced(), aborted(signal)]);
+}
+
+function handlesOf(plane: ControlPlane): Omit<Cluster, "kubectl" | "ended" | "stop"> {
+  const { directory, files, etcdUrl, auditLog } = plane.layout;
+  return {
+    client: plane.client,
+    kubeconfig: files.kubeconfig,
+    directory,
+    etcdUrl,
+    auditLog,
+    stopApiServer: () => plane.stopApiServer(),
+    startApiServer: () => plane.startApiServer(),
+    async restartApiServer() {
+      await plane.stopApiServer();
+      await plane.startApiServer();
+    },
+  };
+}

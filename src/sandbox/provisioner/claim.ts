@@ -1,0 +1,119 @@
+import type { Labels, Requirement, Taint } from "../../api/core.ts";
+import { HOSTNAME_LABEL } from "../../api/names.ts";
+import { addResources, fitsWithin, formatResources, type Resources } from "../../kube/quantity.ts";
+import { admitsNode, admitsValue, meetsRequirements } from "../../kube/selectors.ts";
+import { repellingTaints } from "../../kube/taints.ts";
+import type { PodSpec } from "../../kube/wire.ts";
+import { footprint } from "./constraints.ts";
+import { labelsMeeting, type Offering, type Pool, splitRequirements } from "./pools.ts";
+
+/** A node that is being planned. Each pod that joins it leaves fewer offerings to choose from. */
+export interface Claim {
+  name: string;
+  pool: Pool;
+  /** Cheapest first. */
+  offerings: readonly Offering[];
+  customRequirements: readonly Requirement[];
+  requests: Resources;
+}
+
+export interface Demand {
+  spec: PodSpec;
+  requirements: readonly Requirement[];
+  /** What the rules between pods come to. */
+  topology: readonly Requirement[];
+}
+
+/** Why a pod cannot join, in Karpenter's terms. The words are costly and seldom needed. */
+export type Refusal = () => string;
+
+export function daemonOverhead(
+  daemons: readonly PodSpec[],
+  labels: Labels,
+  taints: readonly Taint[],
+): Resources {
+  const present = daemons.filter(
+    (spec) =>
+      admitsNode(spec, { name: "", labels }) && repellingTaints(taints, spec.tolerations).length === 0,
+  );
+  return addResources(...present.map(footprint));
+}
+
+/** The labels that stand apart from the choice of offering. */
+export function ownLabels(claim: Pick<Claim, "name" | "customRequirements">): Labels {
+  return { ...labelsMeeting(claim.customRequirements), [HOSTNAME_LABEL]: claim.name };
+}
+
+/** The claim with one more pod on it. */
+export function join(
+  claim: Claim,
+  demand: Demand,
+  roomOf: (offering: Offering) => Resources,
+): Claim | Refusal {
+  const { pool } = claim;
+  const [taint] = repellingTaints(pool.taints, demand.spec.tolerations);
+  if (taint !== undefined) {
+    return () =>
+      `did not tolerate taint (taint=${taint.key}${taint.value ? `=${taint.value}` : ""}:${taint.effect})`;
+  }
+  const [offered, custom] = splitRequirements(demand.requirements, pool.offeredKeys);
+  const [offeredTopology, ownTopology] = splitRequirements(demand.topology, pool.offeredKeys);
+  const incompatibility = findIncompatibility(claim, demand.requirements);
+  if (incompatibility !== undefined) {
+    return () => `incompatible requirements, ${incompatibility}`;
+  }
+  const customRequirements = [...new Set([...claim.customRequirements, ...custom])];
+  const suitable = claim.offerings.filter(({ labels }) => meetsRequirements(offered, labels));
+  const placed = suitable.filter(({ labels }) => meetsRequirements(offeredTopology, labels));
+  const labels = ownLabels({ name: claim.name, customRequirements });
+  if (!meetsRequirements(ownTopology, labels) || (suitable.length > 0 && placed.length === 0)) {
+    return () =>
+      `unsatisfiable topology constraint, key=${[...new Set(demand.topology.map(({ key }) => key))].join(",")}`;
+  }
+  const requests = addResources(claim.requests, footprint(demand.spec));
+  const fitting = placed.filter((offering) => fitsWithin(requests, roomOf(offering)));
+  const offerings = fitting.filter((offering) => offering.available);
+  if (offerings.length > 0) {
+    return { ...claim, offerings, customRequirements, requests };
+  }
+  return () => {
+    const requirements = [...pool.requirements, ...demand.requirements].map(describe).join(", ");
+    const resources = JSON.stringify(formatResources(requests));
+    return `no instance type ${lack(placed, fitting)}, requirements=${requirements}, resources=${resources}`;
+  };
+}
+
+function lack(suitable: readonly Offering[], fitting: readonly Offering[]): string {
+  if (suitable.length === 0) {
+    return "met all requirements";
+  }
+  return fitting.length === 0 ? "has enough resources" : "has the required offering";
+}
+
+/** A requirement that contradicts the claim's own, whatever the instance type. */
+function findIncompatibility(claim: Claim, requirements: readonly Requirement[]): string | undefined {
+  const { pool } = claim;
+  for (const requirement of requirements) {
+    const { key } = requirement;
+    const isOffered = pool.offeredKeys.has(key);
+    const own = (isOffered ? pool.requirements : claim.customRequirements).filter(
+      (other) => other.key === key,
+    );
+    if (
+      !isOffered &&
+      !pool.requirements.some((other) => other.key === key) &&
+      !admitsValue(requirement, undefined)
+    ) {
+      return `label "${key}" does not have known values`;
+    }
+    const together = [...own, ...requirements.filter((other) => other.key === key)];
+    if (labelsMeeting(together) === undefined) {
+      return `key ${key}, ${describe(requirement)} not in ${own.map(describe).join(", ") || "the pod's other requirements"}`;
+    }
+  }
+  return undefined;
+}
+
+function describe({ key, operator, values = [] }: Requirement): string {
+  return values.length === 0 ? `${key} ${operator}` : `${key} ${operator} [${values.join(" ")}]`;
+}

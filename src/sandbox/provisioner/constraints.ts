@@ -1,0 +1,104 @@
+import type { Requirement } from "../../api/core.ts";
+import { CAPACITY_TYPE_LABEL, HOSTNAME_LABEL, NODE_POOL_LABEL } from "../../api/names.ts";
+import { isDaemonSetPod, isStaticPod } from "../../kube/pod.ts";
+import { addResources, type Resources, UNIT } from "../../kube/quantity.ts";
+import { podRequests } from "../../kube/requests.ts";
+import { requiredTerms, requirementsOf } from "../../kube/selectors.ts";
+import type {
+  PodAffinity,
+  PodAffinityTerm,
+  PodSpec,
+  RawPod,
+  TopologySpreadConstraint,
+} from "../../kube/wire.ts";
+
+/** What a pod asks of a node in one attempt to place it. Here a preference binds like a requirement. */
+export interface Constraints {
+  requirements: readonly Requirement[];
+  affinity: readonly PodAffinityTerm[];
+  antiAffinity: readonly PodAffinityTerm[];
+  spread: readonly TopologySpreadConstraint[];
+}
+
+/** The scheduler has given up on it, and it is not waiting for a preemption. */
+export function isProvisionable(pod: RawPod): boolean {
+  const scheduled = pod.status?.conditions?.find((condition) => condition.type === "PodScheduled");
+  return (
+    scheduled?.reason === "Unschedulable" &&
+    !pod.spec.nodeName &&
+    !pod.status?.nominatedNodeName &&
+    pod.metadata.deletionTimestamp === undefined &&
+    !isDaemonSetPod(pod) &&
+    !isStaticPod(pod)
+  );
+}
+
+/** Karpenter passes over these pods without a word. */
+export function isIgnored({ spec }: RawPod): boolean {
+  const terms = requiredTerms(spec.affinity) ?? [];
+  const requirements = [
+    ...requirementsOf(spec.nodeSelector),
+    ...terms.flatMap((term) => term.matchExpressions ?? []),
+  ];
+  return terms.some((term) => term.matchFields !== undefined) || requirements.some(isOutOfBounds);
+}
+
+function isOutOfBounds({ key, operator }: Requirement): boolean {
+  if (key === NODE_POOL_LABEL) {
+    return operator === "DoesNotExist";
+  }
+  return key === HOSTNAME_LABEL || (key.startsWith("karpenter.sh/") && key !== CAPACITY_TYPE_LABEL);
+}
+
+const known = new WeakMap<PodSpec, Resources>();
+
+/** A pod's requests, and the one place among the node's pods that it takes. */
+export function footprint(spec: PodSpec): Resources {
+  const resources = known.get(spec) ?? addResources(podRequests(spec), { pods: UNIT });
+  known.set(spec, resources);
+  return resources;
+}
+
+/**
+ * The attempts for a pod, strictest first. Only the first required term and the heaviest preferred one count at
+ * a time, and each failure drops one thing, in Karpenter's order.
+ */
+export function* attemptsFor(spec: PodSpec, ignorePreferences: boolean): Generator<Constraints> {
+  const soft = <T>(items: readonly T[] = []): T[] => (ignorePreferences ? [] : [...items]);
+  const { nodeAffinity, podAffinity, podAntiAffinity } = spec.affinity ?? {};
+  const spread = spec.topologySpreadConstraints ?? [];
+  const required = [...(requiredTerms(spec.affinity) ?? [])];
+  const preferred = heaviestFirst(soft(nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution));
+  const softAffinity = soft(preferredTerms(podAffinity));
+  const softAntiAffinity = soft(preferredTerms(podAntiAffinity));
+  const softSpread = soft(spread.filter((rule) => rule.whenUnsatisfiable !== "DoNotSchedule"));
+  const relax = (): unknown =>
+    required.length > 1
+      ? required.shift()
+      : (softAffinity.shift() ?? softAntiAffinity.shift() ?? preferred.shift() ?? softSpread.shift());
+  do {
+    yield {
+      requirements: [
+        ...requirementsOf(spec.nodeSelector),
+        ...(required[0]?.matchExpressions ?? []),
+        ...(preferred[0]?.preference.matchExpressions ?? []),
+      ],
+      affinity: [...bindingTerms(podAffinity), ...softAffinity],
+      antiAffinity: [...bindingTerms(podAntiAffinity), ...softAntiAffinity],
+      spread: [...spread.filter((rule) => rule.whenUnsatisfiable === "DoNotSchedule"), ...softSpread],
+    };
+  } while (relax() !== undefined);
+}
+
+export function bindingTerms(affinity: PodAffinity | undefined): readonly PodAffinityTerm[] {
+  return affinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+}
+
+function preferredTerms(affinity: PodAffinity | undefined): PodAffinityTerm[] {
+  const terms = heaviestFirst(affinity?.preferredDuringSchedulingIgnoredDuringExecution ?? []);
+  return terms.map((term) => term.podAffinityTerm);
+}
+
+function heaviestFirst<T extends { weight: number }>(terms: readonly T[]): T[] {
+  return terms.toSorted((a, b) => b.weight - a.weight);
+}

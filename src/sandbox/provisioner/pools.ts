@@ -1,0 +1,110 @@
+import type { Labels, Requirement, Taint } from "../../api/core.ts";
+import { CAPACITY_TYPE_LABEL, NODE_POOL_LABEL, REGION_LABEL, ZONE_LABEL } from "../../api/names.ts";
+import { listedValues, trimNodePool } from "../../kube/node-pool.ts";
+import { parseResources, type Resources } from "../../kube/quantity.ts";
+import { admitsValue, meetsRequirements } from "../../kube/selectors.ts";
+import type { RawNodePool } from "../../kube/wire.ts";
+import { annotationOf, SPOT_ANNOTATION } from "../annotations.ts";
+import {
+  INSTANCE_TYPES,
+  type InstanceType,
+  REGION,
+  SPOT_PRICE_SHARE,
+  typeLabels,
+  ZONES,
+} from "./catalogue.ts";
+
+/** One instance type in one zone with one capacity type. */
+export interface Offering {
+  type: InstanceType;
+  labels: Labels;
+  price: number;
+  available: boolean;
+}
+
+/** A NodePool, ready for planning. */
+export interface Pool {
+  name: string;
+  weight: number;
+  limits: Resources;
+  taints: readonly Taint[];
+  /** Those that its requirements leave, cheapest first. */
+  offerings: readonly Offering[];
+  /** The label keys that an offering decides. */
+  offeredKeys: ReadonlySet<string>;
+  /** Its requirements on all other keys, whose values are chosen at launch. */
+  customRequirements: readonly Requirement[];
+  requirements: readonly Requirement[];
+}
+
+export function toPool(raw: RawNodePool): Pool {
+  const pool = trimNodePool(raw);
+  // Offering the zones that a pool names lets a manifest from a real cluster work unchanged.
+  const zones = [...new Set([...ZONES, ...(listedValues(pool, ZONE_LABEL) ?? [])])];
+  const hasSpot = annotationOf(raw, SPOT_ANNOTATION) !== "unavailable";
+  const all = INSTANCE_TYPES.flatMap((type) => {
+    const labels = { ...typeLabels(type, pool.nodeClass?.group), [NODE_POOL_LABEL]: raw.metadata.name };
+    return zones.flatMap((zone) =>
+      offeringsOf(type, { ...labels, [REGION_LABEL]: REGION, [ZONE_LABEL]: zone }, hasSpot),
+    );
+  });
+  const offeredKeys = new Set(all.flatMap((offering) => Object.keys(offering.labels)));
+  const [offered, customRequirements] = splitRequirements(pool.requirements, offeredKeys);
+  return {
+    name: raw.metadata.name,
+    weight: raw.spec?.weight ?? 0,
+    limits: parseResources(raw.spec?.limits),
+    taints: pool.taints,
+    offerings: all
+      .filter(({ labels }) => meetsRequirements(offered, labels))
+      .sort((a, b) => a.price - b.price),
+    offeredKeys,
+    customRequirements,
+    requirements: pool.requirements,
+  };
+}
+
+function offeringsOf(type: InstanceType, labels: Labels, hasSpot: boolean): Offering[] {
+  return [
+    { type, labels: { ...labels, [CAPACITY_TYPE_LABEL]: "on-demand" }, price: type.price, available: true },
+    {
+      type,
+      labels: { ...labels, [CAPACITY_TYPE_LABEL]: "spot" },
+      price: type.price * SPOT_PRICE_SHARE,
+      available: hasSpot,
+    },
+  ];
+}
+
+/** The requirements on these keys, and the rest. */
+export function splitRequirements(
+  requirements: readonly Requirement[],
+  keys: ReadonlySet<string>,
+): [Requirement[], Requirement[]] {
+  return [requirements.filter(({ key }) => keys.has(key)), requirements.filter(({ key }) => !keys.has(key))];
+}
+
+/** Labels that meet all the requirements, if there are any such. */
+export function labelsMeeting(requirements: readonly Requirement[]): Labels | undefined {
+  const labels: Record<string, string> = {};
+  for (const key of new Set(requirements.map((requirement) => requirement.key))) {
+    const onKey = requirements.filter((requirement) => requirement.key === key);
+    const candidates = [undefined, ...onKey.flatMap(valuesWorthTrying), "any"];
+    const index = candidates.findIndex((value) =>
+      onKey.every((requirement) => admitsValue(requirement, value)),
+    );
+    const value = candidates[index];
+    if (index < 0) {
+      return undefined;
+    }
+    if (value !== undefined) {
+      labels[key] = value;
+    }
+  }
+  return labels;
+}
+
+function valuesWorthTrying({ operator, values = [] }: Requirement): readonly string[] {
+  const bound = Number(values[0]);
+  return /^[GL]te?$/.test(operator) ? [bound, bound + 1, bound - 1].map(String) : values;
+}

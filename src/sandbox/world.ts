@@ -1,0 +1,21 @@
+import type { KubeObject } from "../api/core.ts";
+import { DAEMON_SETS, NODE_POOLS, NODES, PODS, type Resource } from "../kube/resources.ts";
+import type { Index } from "../kube/store.ts";
+import type { WatchSpec } from "../kube/watcher.ts";
+import type { RawPod } from "../kube/wire.ts";
+
+/** The simulation plays the other side of the operator, so it needs what the operator's caches drop. */
+export function wholeObjects<T extends KubeObject>(resource: Resource<T>): WatchSpec<T, T> {
+  return { resource, trim: (raw) => ({ ...raw, metadata: { ...raw.metadata, managedFields: undefined } }) };
+}
+
+export const WHOLE_PODS = wholeObjects(PODS);
+export const WHOLE_NODES = wholeObjects(NODES);
+export const WHOLE_NODE_POOLS = wholeObjects(NODE_POOLS);
+export const WHOLE_DAEMON_SETS = wholeObjects(DAEMON_SETS);
+
+export const rawPodsByNode: Index<RawPod> = (pod) => pod.spec.nodeName || undefined;
+
+export function hasFinished(pod: RawPod): boolean {
+  return pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
+}

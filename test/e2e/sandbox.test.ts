@@ -1,0 +1,139 @@
+import { describe, expect, test } from "vitest";
+import { conditionOf, isWarm, trimNode } from "../../src/kube/node.ts";
+import { trimPod } from "../../src/kube/pod.ts";
+import { EVENTS, LEASES, NODE_POOLS, NODES, PODS } from "../../src/kube/resources.ts";
+import { deployment, node, nodePool, pod } from "../support/objects.ts";
+import { useSandbox } from "../support/sandbox.ts";
+
+const sandbox = useSandbox({
+  leaseSeconds: 2,
+  controllerManagerFlags: ["--node-monitor-grace-period=6s", "--node-monitor-period=500ms"],
+});
+
+const getPod = (name) => sandbox.client.get(PODS, { namespace: "default", name });
+const phaseOf = async (name) => (await getPod(name))?.status?.phase;
+const isPodReady = async (name) => trimPod(await getPod(name)).ready;
+const getNode = (name) => sandbox.client.get(NODES, { name });
+const nodeCondition = async (name, type = "Ready") => conditionOf(trimNode(await getNode(name)), type);
+const nodeStatus = async (name, type = "Ready") => (await nodeCondition(name, type))?.status;
+const renewTime = async (name) =>
+  (await sandbox.client.get(LEASES, { namespace: "kube-node-lease", name }))?.spec.renewTime;
+const nodesOf = (pool) => sandbox.client.list(NODES, { labelSelector: `karpenter.sh/nodepool=${pool}` });
+
+async function readyPods(app) {
+  const pods = await sandbox.client.list(PODS, { labelSelector: `app=${app}` });
+  return pods.filter((one) => trimPod(one).ready).length;
+}
+
+test("a pod can be created as soon as the cluster has started", async () => {
+  const created = await sandbox.client.create(PODS, pod("first", { spec: { nodeName: "nowhere" } }));
+  expect(created.spec.serviceAccountName).toBe("default");
+});
+
+describe.concurrent("side by side", () => {
+  test("a service account's token is accepted, and RBAC limits it", async ({ expect }) => {
+    const token = (await sandbox.kubectl(["create", "token", "default"])).trim();
+    await expect(sandbox.kubectl([`--token=${token}`, "get", "nodes"])).rejects.toThrow(
+      /system:serviceaccount:default:default" cannot list/,
+    );
+  });
+
+  test("a node without power goes Unknown, and returns with its pods", async ({ expect }) => {
+    await sandbox.apply(node("mortal"), pod("passenger", { spec: { nodeName: "mortal" } }));
+    await expect.poll(() => isPodReady("passenger")).toBe(true);
+    await sandbox.powerOff("mortal");
+    await expect.poll(() => nodeStatus("mortal")).toBe("Unknown");
+    await expect.poll(() => isPodReady("passenger")).toBe(false);
+    await sandbox.powerOn("mortal");
+    await expect.poll(() => nodeStatus("mortal")).toBe("True");
+    await expect.poll(() => isPodReady("passenger")).toBe(true);
+    await sandbox.client.delete(PODS, { namespace: "default", name: "passenger" });
+    await expect.poll(() => getPod("passenger")).toBeUndefined();
+  });
+
+  test("annotations make a kubelet report trouble, or beat through its status alone", async ({ expect }) => {
+    await sandbox.apply(node("ailing"));
+    await expect.poll(() => renewTime("ailing")).toBeDefined();
+    await sandbox.annotateNode("ailing", {
+      "sandbox.breakwater.dev/ready": "false",
+      "sandbox.breakwater.dev/pressure": "disk",
+      "sandbox.breakwater.dev/lease": "off",
+    });
+    await expect.poll(() => nodeStatus("ailing")).toBe("False");
+    expect(await nodeStatus("ailing", "DiskPressure")).toBe("True");
+    const nextHeartbeat = async () => {
+      const heartbeat = async () => (await nodeCondition("ailing")).lastHeartbeatTime;
+      await expect.poll(heartbeat).not.toBe(await heartbeat());
+    };
+    await nextHeartbeat();
+    const lastRenewal = await renewTime("ailing");
+    await nextHeartbeat();
+    await nextHeartbeat();
+    expect(await renewTime("ailing")).toBe(lastRenewal);
+  });
+
+  test("pods finish, lapse and fail to pull, and go with their node", async ({ expect }) => {
+    const containers = ["good:1", "other:missing"].map((image, index) => ({ name: `c${index}`, image }));
+    const initContainers = [{ name: "init", image: "helper:1" }];
+    await sandbox.apply(
+      node("worker"),
+      pod("job", { spec: { nodeName: "worker", restartPolicy: "Never", initContainers } }),
+      pod("mixed", { spec: { nodeName: "worker", restartPolicy: "Never", containers } }),
+      pod("lapsing", { spec: { nodeName: "worker", activeDeadlineSeconds: 1 } }),
+    );
+    await expect.poll(() => phaseOf("job")).toBe("Succeeded");
+    await expect.poll(async () => (await getPod("lapsing")).status.reason).toBe("DeadlineExceeded");
+    await expect
+      .poll(async () => (await getPod("mixed")).status.containerStatuses?.map((status) => status.state))
+      .toMatchObject([{ terminated: { exitCode: 0 } }, { waiting: { reason: "ImagePullBackOff" } }]);
+    await expect
+      .poll(async () => (await getNode("worker")).status.images?.flatMap((image) => image.names))
+      .toContain("good:1");
+    await sandbox.client.delete(NODES, { name: "worker" });
+    await expect.poll(() => getPod("mixed")).toBeUndefined();
+  });
+
+  test("pending pods get one node, which goes once it is empty and unprotected", async ({ expect }) => {
+    const startupTaints = [{ key: "example.com/agent", effect: "NoSchedule" }];
+    await sandbox.apply(deployment("web", { pool: "web", cpu: "1", replicas: 3 }));
+    await expect
+      .poll(async () =>
+        (await sandbox.client.list(PODS, { labelSelector: "app=web" })).filter(
+          (one) => trimPod(one).unschedulable,
+        ),
+      )
+      .toHaveLength(3);
+    await sandbox.apply(nodePool("web", { startupTaints }));
+    await expect.poll(() => readyPods("web")).toBe(3);
+    await expect.poll(async () => (await nodesOf("web")).map((one) => isWarm(trimNode(one)))).toEqual([true]);
+    const { status } = await sandbox.client.get(NODE_POOLS, { name: "web" });
+    expect(status.resources).toMatchObject({ cpu: "4", nodes: "1" });
+    await sandbox.kubectl(["delete", "deployment", "web"]);
+    await expect.poll(() => nodesOf("web")).toEqual([]);
+    await expect
+      .poll(() => sandbox.writesBy("sandbox-provisioner"))
+      .toContainEqual(expect.objectContaining({ verb: "delete", resource: "nodes", code: 200 }));
+  });
+
+  test("a Spot shortage is explained in an Event, and its end lets the pod run", async ({ expect }) => {
+    const shortage = { "sandbox.breakwater.dev/spot": "unavailable" };
+    await sandbox.apply(nodePool("spot", { capacityTypes: ["spot"], annotations: shortage }));
+    await expect
+      .poll(async () => (await sandbox.client.get(NODE_POOLS, { name: "spot" })).status)
+      .toBeDefined();
+    await sandbox.apply(pod("thrifty", { pool: "spot" }));
+    const fieldSelector = "source=karpenter,reason=FailedScheduling,involvedObject.name=thrifty";
+    await expect
+      .poll(async () => (await sandbox.client.list(EVENTS, { fieldSelector }))[0]?.message)
+      .toContain("no instance type has the required offering");
+    await sandbox.apply(nodePool("spot", { capacityTypes: ["spot"] }));
+    await expect.poll(() => phaseOf("thrifty")).toBe("Running");
+  });
+});
+
+test("the kubelets and the provisioner carry on after the API server restarts", async () => {
+  await sandbox.cluster.restartApiServer();
+  await sandbox.apply(nodePool("later"), pod("late", { pool: "later" }));
+  await expect.poll(() => phaseOf("late"), { timeout: 60_000 }).toBe("Running");
+  await expect.poll(() => renewTime("mortal")).not.toBe(await renewTime("mortal"));
+});
