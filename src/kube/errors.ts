@@ -46,6 +46,13 @@ export function isConflict(error: unknown): boolean {
   return hasStatus(error, 409);
 }
 
+const LONGEST_ASKED_PAUSE_MS = 60_000;
+
+/** How long the server asked us to stay away, within reason. 0 if it did not. */
+export function askedPauseMs(error: unknown): number {
+  return error instanceof ApiError ? Math.min(error.retryAfterMs ?? 0, LONGEST_ASKED_PAUSE_MS) : 0;
+}
+
 /** For `.catch()`: swallows refusals with these codes and throws everything else. */
 export function ignoring(...codes: number[]): (error: unknown) => undefined {
   return (error) => {

@@ -5,7 +5,7 @@ import { messageOf } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Client, Selection } from "./client.ts";
-import { ApiError, ConnectionError, hasStatus, isNotFound, type Status } from "./errors.ts";
+import { ApiError, askedPauseMs, ConnectionError, hasStatus, isNotFound, type Status } from "./errors.ts";
 import { pathOf, type Resource } from "./resources.ts";
 import { Store } from "./store.ts";
 
@@ -37,7 +37,6 @@ type WatchEvent<Raw> =
 const RENEW_MS = 60_000;
 const ABSENT_POLL_MS = 3000;
 const BACKOFF = { firstMs: 100, longestMs: 5000 };
-const LONGEST_RETRY_AFTER_MS = 60_000;
 const EVENT_TYPES = new Set(["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]);
 /** A watch that brought nothing and ended sooner than this counts as a failure, so that we cannot spin. */
 const SHORT_WATCH_MS = 1000;
@@ -142,9 +141,7 @@ export class Watcher<Raw extends KubeObject, T extends KubeObject> {
     if (error !== undefined || failures > 0) {
       this.#enter(this.#state === "live" ? "interrupted" : this.#state, error);
     }
-    const askedMs = error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0;
-    const ownMs = failures === 0 ? 0 : backoffMs(BACKOFF, failures);
-    return Math.max(Math.min(askedMs, LONGEST_RETRY_AFTER_MS), ownMs);
+    return Math.max(askedPauseMs(error), failures === 0 ? 0 : backoffMs(BACKOFF, failures));
   }
 
   /** Fills a side buffer and swaps once, so that no reader sees a half-filled store. */

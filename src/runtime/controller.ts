@@ -1,7 +1,7 @@
 import { backoffMs } from "../base/backoff.ts";
 import { messageOf } from "../base/errors.ts";
 import { aborted } from "../base/signals.ts";
-import { ApiError, ConnectionError, isConflict } from "../kube/errors.ts";
+import { ApiError, askedPauseMs, ConnectionError, isConflict } from "../kube/errors.ts";
 import type { Replica } from "./job.ts";
 import type { Counter, Histogram } from "./metrics.ts";
 import { WorkQueue } from "./work-queue.ts";
@@ -18,6 +18,8 @@ export interface ControllerSpec {
 export type ControllerDeps = Pick<Replica, "clock" | "log" | "metrics" | "signal">;
 
 const FAILURE_BACKOFF = { firstMs: 50, longestMs: 15_000 };
+/** More conflicts in a row than this are not a cache that is behind. */
+const QUIET_CONFLICTS = 8;
 
 /** Runs a reconcile for each key that is enqueued. It alone turns an outcome into backoff, metrics and a log line. */
 export class Controller {
@@ -82,8 +84,9 @@ export class Controller {
     const failures = (this.#failures.get(key) ?? 0) + 1;
     this.#failures.set(key, failures);
     this.#outcomes.inc({ controller, outcome: isConflict(error) ? "conflict" : "error" });
-    this.#queue.addAfter(key, backoffMs(FAILURE_BACKOFF, failures));
-    if (isConflict(error)) {
+    const askedMs = askedPauseMs(error);
+    this.#queue.addAfter(key, Math.max(askedMs, backoffMs(FAILURE_BACKOFF, failures)));
+    if (isConflict(error) && failures <= QUIET_CONFLICTS) {
       log.debug({ controller, key }, "the cache was behind; trying again");
     } else if (error instanceof ApiError || error instanceof ConnectionError) {
       log.warn({ controller, key, failures, error: messageOf(error) }, "reconcile failed; trying again");

@@ -18,6 +18,8 @@ interface Series {
   name: string;
   count: number;
   writtenMs: number;
+  /** Set once its creation has been tried. */
+  mayExist?: boolean;
 }
 
 /** A repeat within this time is counted and not written. */
@@ -86,9 +88,10 @@ export class EventRecorder {
     // The API server wants the Events of a cluster-scoped object in "default".
     const metadata = { name: series.name, namespace: namespace ?? "default" };
     const repeat = { count: series.count, lastTimestamp: timestamp(clock.now()) };
-    if (series.count > 1 && (await client.patch(EVENTS, metadata, repeat).catch(ignoring(404)))) {
+    if (series.mayExist && (await client.patch(EVENTS, metadata, repeat).catch(ignoring(404)))) {
       return;
     }
+    series.mayExist = true;
     await client.create(EVENTS, {
       metadata,
       involvedObject: { apiVersion: type.apiVersion, kind: type.kind, name, namespace, uid },

@@ -4,7 +4,7 @@ import { type CancelTimer, type Clock, microTimestamp, sleep } from "../base/clo
 import { messageOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { CallOptions, Client, Fence } from "../kube/client.ts";
-import { isConflict } from "../kube/errors.ts";
+import { hasStatus, isConflict } from "../kube/errors.ts";
 import { LEASES } from "../kube/resources.ts";
 import type { Lease } from "../kube/wire.ts";
 
@@ -58,8 +58,13 @@ class Mandate implements Fence {
     this.#abort.abort(new Error("this replica is no longer the leader"));
   }
 
+  /** True after a freeze too, before the timer has had its turn. */
+  get hasLapsed(): boolean {
+    return this.signal.aborted || this.#clock.monotonicMs() >= this.#untilMs;
+  }
+
   check(): void {
-    if (this.#clock.monotonicMs() >= this.#untilMs) {
+    if (this.hasLapsed) {
       this.end();
     }
     this.signal.throwIfAborted();
@@ -76,7 +81,8 @@ export class Election {
   readonly #leaseMs: number;
   #mandate: Mandate | undefined;
   /** The Lease as last read or written, and when it was first seen so. */
-  #seen: { lease: Lease; atMs: number } | undefined;
+  #seen: { lease: Lease; atMs: number; deleted?: boolean } | undefined;
+  #lastComplaint: string | undefined;
 
   constructor(spec: ElectionSpec, deps: ElectionDeps) {
     this.#spec = spec;
@@ -85,19 +91,23 @@ export class Election {
   }
 
   get isLeader(): boolean {
-    return this.#mandate?.signal.aborted === false;
+    return this.#mandate?.hasLapsed === false;
   }
 
   /** Stands for election until the signal aborts, and again after each lost term. Releases the Lease at the end. */
   async run(signal: AbortSignal): Promise<void> {
-    while (!signal.aborted) {
-      const sentMs = this.#deps.clock.monotonicMs();
-      if ((await this.#claim(signal)) === "ours") {
-        await this.#serveTerm(sentMs, signal);
+    try {
+      while (!signal.aborted) {
+        const sentMs = this.#deps.clock.monotonicMs();
+        if ((await this.#claim(signal)) === "ours") {
+          await this.#serveTerm(sentMs, signal);
+        }
+        await sleep(this.#deps.clock, this.#leaseMs * POLL_SHARE, signal);
       }
-      await sleep(this.#deps.clock, this.#leaseMs * POLL_SHARE, signal);
+    } finally {
+      this.#mandate?.end();
+      await this.#release();
     }
-    await this.#release();
   }
 
   async #serveTerm(claimedMs: number, signal: AbortSignal): Promise<void> {
@@ -134,25 +144,37 @@ export class Election {
     const options = { ...this.#callOptions(), signal };
     try {
       const lease = await this.#deps.client.get(LEASES, this.#spec, options);
-      if (lease !== undefined) {
-        this.#see(lease);
+      this.#see(lease);
+      const outcome = this.#isHeldByRival() ? "theirs" : "ours";
+      if (outcome === "ours") {
+        this.#see(await this.#write(lease, options));
       }
-      if (this.#isHeldByRival()) {
-        return "theirs";
-      }
-      this.#see(await this.#write(lease, options));
-      return "ours";
+      this.#lastComplaint = undefined;
+      return outcome;
     } catch (error) {
       if (!isConflict(error) && !signal.aborted) {
-        this.#deps.log.warn({ error: messageOf(error) }, "cannot read or write the leader's Lease");
+        this.#complain(messageOf(error));
       }
       return "unknown";
     }
   }
 
-  #see(lease: Lease): void {
-    if (this.#seen?.lease.metadata.resourceVersion !== lease.metadata.resourceVersion) {
-      this.#seen = { lease, atMs: this.#deps.clock.monotonicMs() };
+  /** The same failure comes every second for as long as its cause lasts. */
+  #complain(error: string): void {
+    const level = error === this.#lastComplaint ? "debug" : "warn";
+    this.#lastComplaint = error;
+    this.#deps.log[level]({ error }, "cannot read or write the leader's Lease");
+  }
+
+  #see(lease: Lease | undefined): void {
+    const atMs = this.#deps.clock.monotonicMs();
+    if (lease === undefined) {
+      // Its holder may have renewed it up to the moment of deletion, however long ago we last looked.
+      if (this.#seen !== undefined && !this.#seen.deleted) {
+        this.#seen = { ...this.#seen, atMs, deleted: true };
+      }
+    } else if (this.#seen?.lease.metadata.resourceVersion !== lease.metadata.resourceVersion) {
+      this.#seen = { lease, atMs };
     }
   }
 
@@ -199,7 +221,10 @@ export class Election {
     try {
       await this.#deps.client.patch(LEASES, this.#spec, patch, { ...this.#callOptions(), type: "json" });
     } catch (error) {
-      this.#deps.log.warn({ error: messageOf(error) }, "cannot release the leader's Lease; it will expire");
+      // Otherwise it is gone or another's, and there is nothing to release.
+      if (!hasStatus(error, 404, 422)) {
+        this.#deps.log.warn({ error: messageOf(error) }, "cannot release the leader's Lease; it will expire");
+      }
     }
   }
 
