@@ -222,6 +222,19 @@ describe("choosing a kubeconfig", () => {
     });
   });
 
+  it.each([
+    [
+      "with Windows line endings, in UTF-16",
+      Buffer.from(`\ufeff${named("a").replaceAll("\n", "\r\n")}`, "utf16le"),
+    ],
+    ["with bare carriage returns", named("a").replaceAll("\n", "\r")],
+    ["between document markers", `---\n${named("a")}---\n`],
+    ["with a key given twice", `current-context: old\n${named("a")}`],
+  ])("reads one that was saved %s", async (_form, content) => {
+    const connection = await find({ kubeconfig: scratchFolder().write("config", content), env: {} });
+    expect(connection.server).toBe("https://a.test");
+  });
+
   it("says where it looked when there is none", async () => {
     const { directory } = scratchFolder();
     await expect(find({ env: { HOME: directory } })).rejects.toThrow(
@@ -245,6 +258,7 @@ describe("a faulty kubeconfig", () => {
     ['has no cluster named "gone"', good.replace("cluster: test", "cluster: gone")],
     ['has no user named "gone"', good.replace("user: test", "user: gone")],
     ["not valid YAML at line 2", "users:\n- token: SECRET: [\n"],
+    ["at line 2 (tab as indent)", "users:\n\t- name: SECRET\n"],
     ["the file: Invalid input: expected object", "SECRET"],
     [
       "clusters.0.cluster.insecure-skip-tls-verify: expected true or false",

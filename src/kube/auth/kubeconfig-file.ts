@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { parse, YAMLError } from "yaml";
+import { parseAllDocuments, YAMLError } from "yaml";
 import { z } from "zod";
 import { decodeText } from "../../base/decode.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
@@ -64,11 +64,7 @@ export type KubeconfigFile = z.infer<typeof fileSchema> & { path: string };
 
 export function readKubeconfig(path: string): KubeconfigFile {
   try {
-    const data: unknown = parse(decodeText(readFileSync(path)), {
-      uniqueKeys: false,
-      merge: true,
-      logLevel: "error",
-    });
+    const data = parseFirstDocument(decodeText(readFileSync(path)));
     return { ...fileSchema.parse(data ?? {}), path };
   } catch (error) {
     throw new UserError(
@@ -77,13 +73,24 @@ export function readKubeconfig(path: string): KubeconfigFile {
   }
 }
 
+/** As kubectl reads it: the first document only, any line ending, and the last of two equal keys. */
+function parseFirstDocument(source: string): unknown {
+  const options = { uniqueKeys: false, merge: true, logLevel: "error" } as const;
+  const [document] = parseAllDocuments(source.replace(/\r\n?/g, "\n"), options);
+  if (document?.errors[0] !== undefined) {
+    throw document.errors[0];
+  }
+  return document?.toJS();
+}
+
 function describe(error: unknown): string {
   if (error instanceof z.ZodError) {
     return error.issues.map((issue) => `${issue.path.join(".") || "the file"}: ${issue.message}`).join("; ");
   }
   // The parser's own message quotes the line, which may hold a key.
   if (error instanceof YAMLError) {
-    return `it is not valid YAML at line ${error.linePos?.[0].line ?? 1}`;
+    const fault = error.code.toLowerCase().replaceAll("_", " ");
+    return `it is not valid YAML at line ${error.linePos?.[0].line ?? 1} (${fault})`;
   }
   return messageOf(error);
 }
