@@ -1,9 +1,10 @@
 import { setMaxListeners } from "node:events";
+import { appendFile } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { systemClock } from "../base/clock.ts";
 import { messageOf, UserError } from "../base/errors.ts";
-import { type Logger, silentLogger } from "../base/logger.ts";
+import { createLogger, type Logger } from "../base/logger.ts";
 import { aborted, onAbort } from "../base/signals.ts";
 import type { Client } from "../kube/client.ts";
 import { serverVersion } from "../kube/connect.ts";
@@ -19,7 +20,7 @@ export interface ClusterOptions extends ControlPlaneOptions, KubeletOptions, Pro
   /** False leaves out the stand-in and its CRDs, for a real Karpenter or for none. */
   provisioner?: boolean;
   progress?: (message: string) => void;
-  /** For the kubelets and the provisioner. The real programs log to files in the cluster's directory. */
+  /** For the kubelets and the provisioner. By default a file in the cluster's directory, as for the real programs. */
   log?: Logger;
   /** Abandons the start. Once started, a cluster runs until `stop`. */
   signal?: AbortSignal;
@@ -90,7 +91,8 @@ async function startOnce(binDir: string, options: ClusterOptions): Promise<Clust
       return client;
     };
     await plane.startControllers();
-    await startSimulation(options, connectAs, signal);
+    const log = options.log ?? fileLogger(join(scratch.path, "simulation.log"), signal);
+    await startSimulation(options, connectAs, log, signal);
     signal.throwIfAborted();
     return { ...handlesOf(plane), kubectl: join(binDir, "kubectl"), ended: signal, stop };
   } catch (error) {
@@ -112,12 +114,22 @@ function makeDirectory(): ScratchDirectory {
   }
 }
 
+/** It falls silent with the signal, since the file's folder is about to be removed. */
+function fileLogger(path: string, signal: AbortSignal): Logger {
+  const write = (line: string): void => {
+    if (!signal.aborted) {
+      appendFile(path, line, () => undefined);
+    }
+  };
+  return createLogger("info", { write });
+}
+
 async function startSimulation(
   options: ClusterOptions,
   connectAs: (userAgent: string) => Promise<Client>,
+  log: Logger,
   signal: AbortSignal,
 ): Promise<void> {
-  const { log = silentLogger } = options;
   const podClient = await connectAs("sandbox-kubelet");
   const heartbeatClient = await connectAs("sandbox-kubelet");
   const client = await connectAs("sandbox-provisioner");

@@ -1,21 +1,22 @@
 import { keyOf } from "../../api/core.ts";
 import { NODE_LEASE_NAMESPACE } from "../../api/names.ts";
-import { microTimestamp } from "../../base/clock.ts";
+import { microTimestamp, systemClock } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import { sameData } from "../../base/hash.ts";
 import type { Logger } from "../../base/logger.ts";
+import { onAbort } from "../../base/signals.ts";
 import type { Client } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { LEASES, NODES, PODS } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
 import type { Watches } from "../../kube/watches.ts";
 import type { RawNode, RawPod } from "../../kube/wire.ts";
+import { WorkQueue } from "../../runtime/work-queue.ts";
 import { annotationOf, LEASE_ANNOTATION, STATUS_ANNOTATION } from "../annotations.ts";
 import { rawPodsByNode, WHOLE_NODES, WHOLE_PODS } from "../world.ts";
 import type { Pull } from "./images.ts";
 import { hasWorkingRuntime, isPoweredOn, reportNode } from "./node-plan.ts";
 import { type PodPlan, planPod } from "./pod-plan.ts";
-import { Runs } from "./runs.ts";
 
 export interface KubeletOptions {
   /** Renewals and status checks come every quarter of this. 40 by default. */
@@ -43,6 +44,8 @@ interface Machine {
 /** Five minutes for a Lease of 40 s. */
 const LEASES_BETWEEN_REPORTS = 7.5;
 const RENEWAL_JITTER = 0.04;
+const WRITES_AT_ONCE = 12;
+const RETRY_MS = 500;
 
 /** A hollow kubelet for every Node. */
 export class Kubelets {
@@ -53,28 +56,41 @@ export class Kubelets {
   readonly #pods: Store<RawPod>;
   readonly #machines = new Map<string, Machine>();
   readonly #deletedNodes = new Set<string>();
-  readonly #leaseRuns: Runs;
-  readonly #statusRuns: Runs;
-  readonly #podRuns: Runs;
+  readonly #leaseQueue: WorkQueue;
+  readonly #statusQueue: WorkQueue;
+  readonly #podQueue: WorkQueue;
 
   constructor(options: KubeletOptions, deps: KubeletDeps) {
-    const { watches, signal, log } = deps;
-    const report = (key: string, error: unknown): void =>
-      log.warn({ key, error: messageOf(error) }, "a kubelet failed");
+    const { watches } = deps;
     this.#deps = deps;
     this.#leaseSeconds = options.leaseSeconds ?? 40;
     this.#pullMs = (options.imagePullSeconds ?? 0.1) * 1000;
     this.#nodes = watches.of(WHOLE_NODES).store;
     this.#pods = watches.of(WHOLE_PODS).store;
-    this.#leaseRuns = new Runs((name) => this.#renewLease(name), signal, report);
-    this.#statusRuns = new Runs((name) => this.#reportStatus(name), signal, report);
-    this.#podRuns = new Runs((key) => this.#syncPod(key), signal, report);
+    this.#leaseQueue = this.#queue((name) => this.#renewLease(name));
+    this.#statusQueue = this.#queue((name) => this.#reportStatus(name));
+    this.#podQueue = this.#queue((key) => this.#syncPod(key));
   }
 
   /** Call it before the watches have filled their stores. */
   start(): void {
     this.#nodes.onChange((previous, next) => this.#onNodeChange(previous, next));
-    this.#pods.onChange((_previous, next) => next?.spec.nodeName && this.#podRuns.add(keyOf(next.metadata)));
+    this.#pods.onChange((_previous, next) => next?.spec.nodeName && this.#podQueue.add(keyOf(next.metadata)));
+  }
+
+  /** The task may name a delay until its next run. */
+  #queue(task: (key: string) => Promise<number | undefined>): WorkQueue {
+    const queue = new WorkQueue(systemClock, WRITES_AT_ONCE, async (key) => {
+      const delayMs = await task(key).catch((error: unknown) => {
+        this.#deps.log.warn({ key, error: messageOf(error) }, "a kubelet failed");
+        return RETRY_MS;
+      });
+      if (delayMs !== undefined) {
+        queue.addAfter(key, delayMs);
+      }
+    });
+    onAbort(this.#deps.signal, () => void queue.stop());
+    return queue;
   }
 
   #onNodeChange(previous: RawNode | undefined, next: RawNode | undefined): void {
@@ -91,10 +107,10 @@ export class Kubelets {
     } else {
       this.#deletedNodes.delete(name);
     }
-    this.#leaseRuns.add(name);
-    this.#statusRuns.add(name);
+    this.#leaseQueue.add(name);
+    this.#statusQueue.add(name);
     for (const pod of this.#pods.find(rawPodsByNode, name)) {
-      this.#podRuns.add(keyOf(pod.metadata));
+      this.#podQueue.add(keyOf(pod.metadata));
     }
   }
 

@@ -1,0 +1,43 @@
+import { systemClock } from "../base/clock.ts";
+import { silentLogger } from "../base/logger.ts";
+import { onAbort } from "../base/signals.ts";
+import type { Client } from "../kube/client.ts";
+import { Watches } from "../kube/watches.ts";
+import type { Narrator } from "./narrator.ts";
+import type { Scene, Stage, Suggestion } from "./scenes/scene.ts";
+import { warmupScene } from "./scenes/warmup.ts";
+import { waitFor } from "./wait.ts";
+
+const SCENES: readonly Scene[] = [warmupScene];
+
+/** On top of the boots that a step may wait for. */
+const PATIENCE_MS = 120_000;
+
+/** Plays the scenes in turn, and returns what they suggest trying. */
+export async function playDemo(
+  client: Client,
+  narrator: Narrator,
+  bootSeconds: number,
+  signal: AbortSignal,
+): Promise<Suggestion[]> {
+  const curtain = new AbortController();
+  const stopFollowing = onAbort(signal, () => curtain.abort());
+  const waitOptions = { signal, intervalMs: 10, timeoutMs: 2 * bootSeconds * 1000 + PATIENCE_MS };
+  const stage: Stage = {
+    client: client.fenced({ signal, check: () => signal.throwIfAborted() }),
+    watches: new Watches({ client, clock: systemClock, log: silentLogger }, curtain.signal),
+    narrator,
+    bootSeconds,
+    until: (what, check) => waitFor(what, check, waitOptions),
+  };
+  try {
+    for (const scene of SCENES) {
+      narrator.heading(scene.title);
+      await scene.play(stage);
+    }
+  } finally {
+    curtain.abort();
+    stopFollowing();
+  }
+  return SCENES.flatMap((scene) => scene.suggestions);
+}
