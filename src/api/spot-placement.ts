@@ -1,8 +1,10 @@
 import { z } from "zod";
-import { commonStatus } from "./conditions.ts";
 import type { KubeObject } from "./core.ts";
-import type { Kind } from "./kind.ts";
+import { conditionColumn, type Kind } from "./kind.ts";
+import { type SpotPlacementStatus, spotPlacementStatus } from "./spot-placement-status.ts";
 import { objectName, oneOf, wholeNumber } from "./validation.ts";
+
+const MOST_TOLERATIONS = 32;
 
 const tolerationSchema = z.object({
   key: z.string().optional().describe("The taint's key. Empty, with operator Exists, matches every taint."),
@@ -36,6 +38,7 @@ export const spotPlacementSpec = z
     enabled: z.boolean().default(true).describe("False leaves new pods as they are."),
     spotTolerations: z
       .array(tolerationSchema)
+      .max(MOST_TOLERATIONS, { error: `must have at most ${MOST_TOLERATIONS} entries` })
       .default([])
       .describe("Added to the pods above the floor, for tainted Spot nodes."),
     rebalance: z
@@ -45,10 +48,7 @@ export const spotPlacementSpec = z
   })
   .describe("Which workload to place, and how.");
 
-const spotPlacementStatus = z.object({ ...commonStatus }).describe("What Breakwater made of the placement.");
-
 export type SpotPlacementSpec = z.output<typeof spotPlacementSpec>;
-export type SpotPlacementStatus = z.infer<typeof spotPlacementStatus>;
 
 export interface SpotPlacement extends KubeObject {
   /** Not checked yet: any field may be missing or out of range. */
@@ -69,5 +69,11 @@ export const SPOT_PLACEMENTS: Kind<SpotPlacement> = {
   columns: [
     { name: "Target", type: "string", jsonPath: ".spec.targetRef.name" },
     { name: "Threshold", type: "number", jsonPath: ".spec.podSplitThreshold" },
+    { name: "Floor", type: "string", jsonPath: ".status.floor.summary" },
+    { name: "On-Demand", type: "integer", jsonPath: ".status.fact.onDemand" },
+    { name: "Spot", type: "integer", jsonPath: ".status.fact.spot" },
+    { name: "Pending", type: "integer", jsonPath: ".status.fact.pending", priority: 1 },
+    { name: "Unmanaged", type: "integer", jsonPath: ".status.intent.unmanaged", priority: 1 },
+    conditionColumn("Balanced"),
   ],
 };

@@ -30,6 +30,26 @@ spec:
         - name: Threshold
           type: number
           jsonPath: .spec.podSplitThreshold
+        - name: Floor
+          type: string
+          jsonPath: .status.floor.summary
+        - name: On-Demand
+          type: integer
+          jsonPath: .status.fact.onDemand
+        - name: Spot
+          type: integer
+          jsonPath: .status.fact.spot
+        - name: Pending
+          type: integer
+          jsonPath: .status.fact.pending
+          priority: 1
+        - name: Unmanaged
+          type: integer
+          jsonPath: .status.intent.unmanaged
+          priority: 1
+        - name: Balanced
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Balanced")].status
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -82,7 +102,7 @@ spec:
                   default: true
                 spotTolerations:
                   type: array
-                  description: Added to the pods above the floor, for tainted Spot nodes.
+                  description: "Added to the pods above the floor, for tainted Spot nodes. Allowed: at most 32 entries."
                   items:
                     type: object
                     properties:
@@ -107,7 +127,7 @@ spec:
                   default: false
             status:
               type: object
-              description: What Breakwater made of the placement.
+              description: Where the workload's pods should be, and where they are. Balanced says whether the two agree.
               properties:
                 observedGeneration:
                   type: integer
@@ -142,3 +162,133 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+                floor:
+                  type: object
+                  description: How much of the floor there is.
+                  required:
+                    - wanted
+                    - standing
+                    - summary
+                  properties:
+                    wanted:
+                      type: integer
+                      description: The threshold or the number of pods, whichever is less, for each revision.
+                    standing:
+                      type: integer
+                      description: Floor pods that are ready on On-Demand nodes.
+                    summary:
+                      type: string
+                      description: Standing and wanted, as 2/3.
+                intent:
+                  type: object
+                  description: The workload's live pods, by where they were meant to go.
+                  required:
+                    - floor
+                    - overflow
+                    - unmanaged
+                    - pinned
+                  properties:
+                    floor:
+                      type: integer
+                      description: Pods that were placed in the floor, or adopted into it.
+                    overflow:
+                      type: integer
+                      description: Pods that were sent to Spot.
+                    unmanaged:
+                      type: integer
+                      description: Pods that were created without the webhook, or left alone by it.
+                    pinned:
+                      type: integer
+                      description: Of the unmanaged, those that pin a capacity type or a node themselves.
+                fact:
+                  type: object
+                  description: The same pods, by where they are.
+                  required:
+                    - onDemand
+                    - spot
+                    - pending
+                    - unknown
+                  properties:
+                    onDemand:
+                      type: integer
+                      description: Pods on On-Demand or reserved nodes.
+                    spot:
+                      type: integer
+                      description: Pods on Spot nodes.
+                    pending:
+                      type: integer
+                      description: Pods with no node yet.
+                    unknown:
+                      type: integer
+                      description: Pods on nodes with no karpenter.sh/capacity-type label.
+                rebalance:
+                  type: object
+                  description: The state of rebalancing.
+                  properties:
+                    message:
+                      type: string
+                      description: What rebalancing does now, or what it waits for.
+                    move:
+                      type: object
+                      description: The move that is under way.
+                      required:
+                        - pod
+                        - podUid
+                        - to
+                        - phase
+                        - since
+                        - newestPodAt
+                      properties:
+                        pod:
+                          type: string
+                          description: The pod that is being moved.
+                        podUid:
+                          type: string
+                          description: Its UID.
+                        to:
+                          type: string
+                          description: "Where its replacement should go. Allowed: floor or spot."
+                        phase:
+                          type: string
+                          description: "Proving while a hold looks for Spot room. Allowed: Proving or Evicting."
+                        since:
+                          type: string
+                          description: When the phase began.
+                        newestPodAt:
+                          type: string
+                          description: When the workload's newest pod was created. A later one is the replacement.
+                    landings:
+                      type: array
+                      description: Pods that were moved to Spot in the last ten minutes.
+                      items:
+                        type: object
+                        required:
+                          - podUid
+                          - createdAt
+                          - until
+                        properties:
+                          podUid:
+                            type: string
+                            description: The UID of the replacement.
+                          createdAt:
+                            type: string
+                            description: When it was created.
+                          until:
+                            type: string
+                            description: When its move counts as a success.
+                    failures:
+                      type: integer
+                      description: Moves that have failed in a row.
+                    pause:
+                      type: object
+                      description: Set while the workload backs off.
+                      required:
+                        - until
+                        - cause
+                      properties:
+                        until:
+                          type: string
+                          description: No move starts before this time.
+                        cause:
+                          type: string
+                          description: Why not.

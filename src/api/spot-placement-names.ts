@@ -1,0 +1,24 @@
+// The names that Spot placement shares with the cluster, beside `PLACEMENT_LABEL`.
+
+export const WEBHOOK_CONFIGURATION = "breakwater";
+export const WEBHOOK_SERVICE = "breakwater-webhook";
+export const WEBHOOK_SERVICE_PORT = 443;
+/** Also the name of the cert-manager Certificate, where there is one. */
+export const WEBHOOK_SECRET = "breakwater-webhook-tls";
+export const WEBHOOK_PATH = "/place";
+export const PLACEMENT_WEBHOOK = "placement.breakwater.dev";
+export const PROBE_WEBHOOK = "probe.breakwater.dev";
+
+/** The label of a dry-run pod that tests the way to the webhook, which answers with an annotation of this name. */
+export const PROBE_LABEL = "breakwater.dev/probe";
+
+/** The UID of the pod's owner. A template cannot know it, so it tells our label from one that was copied. */
+export const PLACED_FOR_ANNOTATION = "breakwater.dev/placed-for";
+/** On a floor pod: the reservation that it redeemed. */
+export const RESERVATION_ANNOTATION = "breakwater.dev/reservation";
+/** Added to a floor pod's own deletion cost. */
+export const FLOOR_DELETION_COST = 100;
+
+/** The `breakwater.dev/role` of the Leases, one a workload, in which replicas reserve slots of the floor. */
+export const LEDGER_ROLE = "reservations";
+export const RESERVATIONS_ANNOTATION = "breakwater.dev/reservations";
