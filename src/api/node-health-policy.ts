@@ -1,28 +1,54 @@
 import { z } from "zod";
-import { commonStatus } from "./conditions.ts";
+import { listOf, quote } from "../base/text.ts";
 import type { KubeObject } from "./core.ts";
-import type { Kind } from "./kind.ts";
+import { conditionColumn, type Kind } from "./kind.ts";
+import {
+  GUARD_CONDITION,
+  type NodeHealthPolicyStatus,
+  nodeHealthPolicyStatus,
+} from "./node-health-status.ts";
 import { oneOf, wholeNumber } from "./validation.ts";
 
 const A_YEAR_SECONDS = 366 * 86_400;
 
-const selectorSchema = z.object({
-  matchLabels: z.record(z.string(), z.string()).optional().describe("Labels that a node must have."),
-  matchExpressions: z
-    .array(
-      z.object({
-        key: z.string().describe("The label's key."),
-        operator: oneOf(["In", "NotIn", "Exists", "DoesNotExist"]).describe("How the label is compared."),
-        values: z.array(z.string()).optional().describe("The values, for In and NotIn."),
-      }),
-    )
+const MOST_REQUIREMENTS = 100;
+const MOST_VALUES = 5000;
+
+const requirementSchema = z.object({
+  key: z.string().describe("The label's key."),
+  operator: oneOf(["In", "NotIn", "Exists", "DoesNotExist"]).describe("How the label is compared."),
+  values: z
+    .array(z.string())
+    .max(MOST_VALUES, { error: `must have at most ${MOST_VALUES} entries` })
     .optional()
-    .describe("Requirements that a node's labels must all meet."),
+    .describe("The values, for In and NotIn."),
 });
+
+function strayFields(issue: z.core.$ZodRawIssue): string | undefined {
+  return issue.code === "unrecognized_keys"
+    ? `takes only matchLabels and matchExpressions, not ${listOf(issue.keys.slice(0, 3).map(quote))}`
+    : undefined;
+}
+
+const selectorSchema = z.strictObject(
+  {
+    matchLabels: z.record(z.string(), z.string()).optional().describe("Labels that a node must have."),
+    matchExpressions: z
+      .array(requirementSchema)
+      .max(MOST_REQUIREMENTS, { error: `must have at most ${MOST_REQUIREMENTS} entries` })
+      .optional()
+      .describe("Requirements that a node's labels must all meet."),
+  },
+  { error: strayFields },
+);
 
 export const nodeHealthPolicySpec = z
   .object({
-    nodeSelector: selectorSchema.default({}).describe("The nodes that the policy covers. Empty covers all."),
+    nodeSelector: selectorSchema.default({}).meta({
+      description: "The nodes that the policy covers. Empty covers all.",
+      // If the API server pruned a misspelt field, what is left would select every node.
+      "x-kubernetes-preserve-unknown-fields": true,
+    }),
     mode: oneOf(["Observe", "Enforce"])
       .default("Observe")
       .describe("Observe only reports what Enforce would do."),
@@ -52,10 +78,7 @@ export const nodeHealthPolicySpec = z
   })
   .describe("Which nodes to watch, and how soon to act.");
 
-const nodeHealthPolicyStatus = z.object({ ...commonStatus }).describe("The health of the policy's nodes.");
-
 export type NodeHealthPolicySpec = z.output<typeof nodeHealthPolicySpec>;
-export type NodeHealthPolicyStatus = z.infer<typeof nodeHealthPolicyStatus>;
 
 export interface NodeHealthPolicy extends KubeObject {
   /** Not checked yet: any field may be missing or out of range. */
@@ -74,5 +97,10 @@ export const NODE_HEALTH_POLICIES: Kind<NodeHealthPolicy> = {
     "Detects dead nodes on time, boots their replacements early, and moves their pods sooner than Kubernetes would.",
   spec: nodeHealthPolicySpec,
   status: nodeHealthPolicyStatus,
-  columns: [{ name: "Mode", type: "string", jsonPath: ".spec.mode" }],
+  columns: [
+    { name: "Mode", type: "string", jsonPath: ".spec.mode" },
+    { name: "Nodes", type: "integer", jsonPath: ".status.nodes.covered" },
+    { name: "Troubled", type: "integer", jsonPath: ".status.nodes.troubled" },
+    conditionColumn(GUARD_CONDITION),
+  ],
 };

@@ -25,6 +25,15 @@ spec:
         - name: Mode
           type: string
           jsonPath: .spec.mode
+        - name: Nodes
+          type: integer
+          jsonPath: .status.nodes.covered
+        - name: Troubled
+          type: integer
+          jsonPath: .status.nodes.troubled
+        - name: Guard
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Guard")].status
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -64,7 +73,7 @@ spec:
                         type: string
                     matchExpressions:
                       type: array
-                      description: Requirements that a node's labels must all meet.
+                      description: "Requirements that a node's labels must all meet. Allowed: at most 100 entries."
                       items:
                         type: object
                         properties:
@@ -76,9 +85,10 @@ spec:
                             description: "How the label is compared. Required. Allowed: In, NotIn, Exists or DoesNotExist."
                           values:
                             type: array
-                            description: The values, for In and NotIn.
+                            description: "The values, for In and NotIn. Allowed: at most 5000 entries."
                             items:
                               type: string
+                  x-kubernetes-preserve-unknown-fields: true
                 mode:
                   type: string
                   description: "Observe only reports what Enforce would do. Allowed: Observe or Enforce. Default: Observe."
@@ -108,7 +118,7 @@ spec:
                   default: 55
             status:
               type: object
-              description: The health of the policy's nodes.
+              description: The health of the policy's nodes. The Guard condition is True while Breakwater holds back.
               properties:
                 observedGeneration:
                   type: integer
@@ -143,3 +153,80 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+                nodes:
+                  type: object
+                  description: How many nodes are in which stage.
+                  required:
+                    - covered
+                    - lost
+                    - troubled
+                    - notReady
+                    - suspect
+                    - unreachable
+                    - evicting
+                  properties:
+                    covered:
+                      type: integer
+                      description: Nodes that this policy governs.
+                    lost:
+                      type: integer
+                      description: Nodes that it selects and another policy governs.
+                    troubled:
+                      type: integer
+                      description: Covered nodes in any of the four stages below.
+                    notReady:
+                      type: integer
+                      description: Nodes that send heartbeats and are not Ready.
+                    suspect:
+                      type: integer
+                      description: Nodes that are silent and still within their grace.
+                    unreachable:
+                      type: integer
+                      description: Nodes that are past their grace.
+                    evicting:
+                      type: integer
+                      description: Nodes whose pods are due for eviction, or evicted.
+                troubledNodes:
+                  type: array
+                  description: The troubled nodes, longest troubled first, at most 20.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - stage
+                      - podsToEvict
+                      - podsEvicted
+                      - holdsWanted
+                      - holdsReady
+                      - message
+                    properties:
+                      name:
+                        type: string
+                        description: The node's name.
+                      stage:
+                        type: string
+                        description: "How far it has come, or under Observe would have come. Allowed: NotReady, Suspect, Unreachable or Evicting."
+                      silentSince:
+                        type: string
+                        description: Its last sign of life. Unset while it sends heartbeats.
+                      nextStage:
+                        type: string
+                        description: "What happens at the next deadline. Allowed: Unreachable or Evicting."
+                      nextDeadline:
+                        type: string
+                        description: When. Unset if nothing is due, as under the guard.
+                      podsToEvict:
+                        type: integer
+                        description: Its pods that will be evicted if it stays as it is.
+                      podsEvicted:
+                        type: integer
+                        description: Its pods that are terminating.
+                      holdsWanted:
+                        type: integer
+                        description: Holds for its pods. Under Observe, those that Enforce would make.
+                      holdsReady:
+                        type: integer
+                        description: Those of them that have a node.
+                      message:
+                        type: string
+                        description: What was done or would be, and what stands in the way.
