@@ -37,6 +37,17 @@ describe("Events", () => {
     expect(log.info).toHaveBeenCalledTimes(2);
   });
 
+  it("tell of a return to an earlier state at once, but only three times a minute", async () => {
+    const { events, record, created, client, log } = setUp();
+    for (let flap = 0; flap < 10; flap++) {
+      record("warm");
+      record("cold");
+      await events.flushed();
+    }
+    expect(log.info.mock.calls.map(([, message]) => message).join()).toBe("warm,cold,warm,cold,warm,cold");
+    expect([created().length, client.patch.mock.calls.length]).toEqual([2, 4]);
+  });
+
   it("stay apart for another message, and for another object of the same name", async () => {
     const { events, record, created } = setUp();
     record();

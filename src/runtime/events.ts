@@ -16,14 +16,19 @@ export interface Notice {
 
 interface Series {
   name: string;
+  uid: string;
   count: number;
-  writtenMs: number;
+  /** When its present quiet time began, and how often it has been written since. */
+  quietFromMs: number;
+  writes: number;
   /** Set once its creation has been tried. */
   mayExist?: boolean;
 }
 
 /** A repeat within this time is counted and not written. */
 const QUIET_MS = 60_000;
+/** Unless the object went to another state and back, which is news. An object that flaps gets this many. */
+const MAX_WRITES_WHILE_QUIET = 3;
 const MAX_SERIES = 2000;
 const MAX_WAITING = 500;
 
@@ -32,6 +37,7 @@ export class EventRecorder {
   readonly #deps: { client: Client; clock: Clock; log: Logger };
   /** In order of last use. */
   readonly #series = new Map<string, Series>();
+  readonly #latestByUid = new Map<string, Series>();
   #tail: Promise<void> = Promise.resolve();
   #waiting = 0;
 
@@ -41,13 +47,12 @@ export class EventRecorder {
 
   /** Never blocks and never throws: a lost Event must not hold up the work that it tells of. */
   record(type: Resource, object: KubeObject, notice: Notice): void {
-    const { clock, log } = this.#deps;
+    const { log } = this.#deps;
     const series = this.#seriesOf(object, notice);
     series.count++;
-    if (clock.monotonicMs() - series.writtenMs < QUIET_MS) {
+    if (!this.#admit(series)) {
       return;
     }
-    series.writtenMs = clock.monotonicMs();
     const { name, namespace } = object.metadata;
     log[notice.type === "Normal" ? "info" : "warn"](
       { kind: type.kind, namespace, name, reason: notice.reason },
@@ -68,18 +73,44 @@ export class EventRecorder {
     return this.#tail;
   }
 
+  /** Whether this occurrence is to be written, or only counted. */
+  #admit(series: Series): boolean {
+    const nowMs = this.#deps.clock.monotonicMs();
+    const cameBack = this.#latestByUid.get(series.uid) !== series;
+    this.#latestByUid.set(series.uid, series);
+    if (nowMs - series.quietFromMs >= QUIET_MS) {
+      series.quietFromMs = nowMs;
+      series.writes = 1;
+      return true;
+    }
+    return cameBack && series.writes++ < MAX_WRITES_WHILE_QUIET;
+  }
+
   #seriesOf(object: KubeObject, notice: Notice): Series {
     const key = shortHash([object.metadata.uid, notice]);
-    const stem = object.metadata.name.slice(0, 200).replace(/[^a-z0-9]+$/, "");
-    const suffix = shortHash([key, this.#deps.clock.now()]);
-    const series = this.#series.get(key) ?? { name: `${stem}.${suffix}`, count: 0, writtenMs: -Infinity };
+    const series = this.#series.get(key) ?? this.#newSeries(object, key);
     this.#series.delete(key);
     this.#series.set(key, series);
-    const [oldest] = this.#series.keys();
-    if (this.#series.size > MAX_SERIES && oldest !== undefined) {
-      this.#series.delete(oldest);
-    }
+    this.#forgetOldest();
     return series;
+  }
+
+  #newSeries({ metadata }: KubeObject, key: string): Series {
+    const stem = metadata.name.slice(0, 200).replace(/[^a-z0-9]+$/, "");
+    const name = `${stem}.${shortHash([key, this.#deps.clock.now()])}`;
+    return { name, uid: metadata.uid, count: 0, quietFromMs: -Infinity, writes: 0 };
+  }
+
+  #forgetOldest(): void {
+    const [oldest] = this.#series;
+    if (this.#series.size <= MAX_SERIES || oldest === undefined) {
+      return;
+    }
+    const [key, series] = oldest;
+    this.#series.delete(key);
+    if (this.#latestByUid.get(series.uid) === series) {
+      this.#latestByUid.delete(series.uid);
+    }
   }
 
   async #write(type: Resource, object: KubeObject, notice: Notice, series: Series): Promise<void> {
