@@ -77,7 +77,7 @@ export function join(
     return { ...claim, offerings, customRequirements, requests };
   }
   return () => {
-    const requirements = [...pool.requirements, ...demand.requirements].map(describe).join(", ");
+    const requirements = describeAll([...pool.requirements, ...demand.requirements]);
     const resources = JSON.stringify(formatResources(requests));
     return `no instance type ${lack(placed, fitting)}, requirements=${requirements}, resources=${resources}`;
   };
@@ -90,28 +90,25 @@ function lack(suitable: readonly Offering[], fitting: readonly Offering[]): stri
   return fitting.length === 0 ? "has enough resources" : "has the required offering";
 }
 
-/** A requirement that contradicts the claim's own, whatever the instance type. */
+/** What contradicts the claim's own requirements, whatever the instance type. */
 function findIncompatibility(claim: Claim, requirements: readonly Requirement[]): string | undefined {
-  const { pool } = claim;
-  for (const requirement of requirements) {
-    const { key } = requirement;
-    const isOffered = pool.offeredKeys.has(key);
-    const own = (isOffered ? pool.requirements : claim.customRequirements).filter(
-      (other) => other.key === key,
-    );
-    if (
-      !isOffered &&
-      !pool.requirements.some((other) => other.key === key) &&
-      !admitsValue(requirement, undefined)
-    ) {
-      return `label "${key}" does not have known values`;
-    }
-    const together = [...own, ...requirements.filter((other) => other.key === key)];
-    if (labelsMeeting(together) === undefined) {
-      return `key ${key}, ${describe(requirement)} not in ${own.map(describe).join(", ") || "the pod's other requirements"}`;
-    }
+  const { offeredKeys, requirements: ofPool } = claim.pool;
+  const isKnown = (key: string): boolean => offeredKeys.has(key) || ofPool.some((own) => own.key === key);
+  const unknown = requirements.find((wanted) => !isKnown(wanted.key) && !admitsValue(wanted, undefined));
+  if (unknown !== undefined) {
+    return `label "${unknown.key}" does not have known values`;
   }
-  return undefined;
+  const clashes = [...new Set(requirements.map(({ key }) => key))].flatMap((key) => {
+    const own = (offeredKeys.has(key) ? ofPool : claim.customRequirements).filter((one) => one.key === key);
+    const wanted = requirements.filter((one) => one.key === key);
+    const clash = labelsMeeting([...own, ...wanted]) === undefined;
+    return clash ? [`key ${key}, ${describeAll(wanted)} not in ${describeAll(own) || `${key} Exists`}`] : [];
+  });
+  return clashes.join("; ") || undefined;
+}
+
+function describeAll(requirements: readonly Requirement[]): string {
+  return [...new Set(requirements.map(describe))].sort().join(", ");
 }
 
 function describe({ key, operator, values = [] }: Requirement): string {

@@ -33,21 +33,30 @@ export function isProvisionable(pod: RawPod): boolean {
   );
 }
 
-/** Karpenter passes over these pods without a word. */
-export function isIgnored({ spec }: RawPod): boolean {
+function bindingRequirements({ spec }: RawPod): Requirement[] {
   const terms = requiredTerms(spec.affinity) ?? [];
-  const requirements = [
-    ...requirementsOf(spec.nodeSelector),
-    ...terms.flatMap((term) => term.matchExpressions ?? []),
-  ];
-  return terms.some((term) => term.matchFields !== undefined) || requirements.some(isOutOfBounds);
+  return [...requirementsOf(spec.nodeSelector), ...terms.flatMap((term) => term.matchExpressions ?? [])];
 }
 
-function isOutOfBounds({ key, operator }: Requirement): boolean {
-  if (key === NODE_POOL_LABEL) {
-    return operator === "DoesNotExist";
+/** It asks for a node outside every pool, so Karpenter passes over it without a word. */
+export function avoidsPools(pod: RawPod): boolean {
+  return bindingRequirements(pod).some(
+    ({ key, operator }) => key === NODE_POOL_LABEL && operator === "DoesNotExist",
+  );
+}
+
+/** Why Karpenter would not even try to place the pod, if so. */
+export function whyUnsupported(pod: RawPod): string | undefined {
+  if (requiredTerms(pod.spec.affinity)?.some((term) => term.matchFields !== undefined)) {
+    return "node selector term with matchFields is not supported";
   }
-  return key === HOSTNAME_LABEL || (key.startsWith("karpenter.sh/") && key !== CAPACITY_TYPE_LABEL);
+  const restricted = bindingRequirements(pod).find(({ key }) => isRestricted(key));
+  return restricted && `using label ${restricted.key} is not allowed`;
+}
+
+function isRestricted(key: string): boolean {
+  const isKarpenters = key.startsWith("karpenter.sh/");
+  return key === HOSTNAME_LABEL || (isKarpenters && key !== NODE_POOL_LABEL && key !== CAPACITY_TYPE_LABEL);
 }
 
 const known = new WeakMap<PodSpec, Resources>();

@@ -7,7 +7,7 @@ import { repellingTaints } from "../../kube/taints.ts";
 import type { PodSpec, RawPod } from "../../kube/wire.ts";
 import type { InstanceType } from "./catalogue.ts";
 import { type Claim, type Demand, daemonOverhead, join, ownLabels, type Refusal } from "./claim.ts";
-import { attemptsFor, type Constraints, footprint, isIgnored } from "./constraints.ts";
+import { attemptsFor, avoidsPools, type Constraints, footprint, whyUnsupported } from "./constraints.ts";
 import type { Offering, Pool } from "./pools.ts";
 import { Topology, topologyKeys } from "./topology.ts";
 
@@ -45,22 +45,28 @@ export interface Launch {
 
 export interface LaunchPlan {
   launches: Launch[];
-  /** The hosts that are expected to take a pod. */
-  nominated: Set<string>;
+  /** Where each pod is expected to go. */
+  nominations: { pod: RawPod; node: string }[];
   failures: { pod: RawPod; reason: string }[];
 }
 
 /** Packs the pods, largest first, onto the hosts, then onto nodes already planned, then onto new ones. */
 export function planLaunches(snapshot: LaunchSnapshot): LaunchPlan {
-  const pods = snapshot.pending.filter((pod) => !isIgnored(pod)).sort(largestFirst);
+  const pods = snapshot.pending.filter((pod) => !avoidsPools(pod)).sort(largestFirst);
   const packing = new Packing(snapshot, pods);
-  const failures = pods.flatMap((pod) => {
-    const refusal = packing.place(pod);
-    // With no pool to ask, Karpenter has nothing to say about a pod.
-    return refusal === undefined || snapshot.pools.length === 0 ? [] : [{ pod, reason: refusal() }];
-  });
+  const plan: Omit<LaunchPlan, "launches"> = { nominations: [], failures: [] };
+  for (const pod of pods) {
+    const unsupported = whyUnsupported(pod);
+    const outcome = unsupported === undefined ? packing.place(pod) : () => unsupported;
+    if (typeof outcome !== "function") {
+      plan.nominations.push({ pod, node: outcome.name });
+    } else if (snapshot.pools.length > 0) {
+      // With no pool to ask, Karpenter has nothing to say about a pod.
+      plan.failures.push({ pod, reason: outcome() });
+    }
+  }
   const launches = packing.claims.flatMap((claim, index) => toLaunch(claim, snapshot.hosts.length + index));
-  return { launches, nominated: packing.nominated, failures };
+  return { ...plan, launches };
 }
 
 function largestFirst(a: RawPod, b: RawPod): number {
@@ -86,10 +92,11 @@ export function usageOf(capacities: readonly Resources[]): Resources {
   return addResources({ nodes: BigInt(capacities.length) * UNIT }, ...capacities);
 }
 
+type Place = Pick<Host, "name" | "labels">;
+
 /** The state of one pass. */
 class Packing {
   readonly claims: Claim[] = [];
-  readonly nominated = new Set<string>();
   readonly #snapshot: LaunchSnapshot;
   readonly #pools: Pool[];
   readonly #topology: Topology;
@@ -119,16 +126,15 @@ class Packing {
     }
   }
 
-  /** Undefined once the pod has a place. */
-  place(pod: RawPod): Refusal | undefined {
-    let refusal: Refusal | undefined;
+  place(pod: RawPod): Place | Refusal {
+    let refusal: Refusal = () => "";
     for (const constraints of this.#attempts(pod)) {
       const topology = this.#topology.requirementsFor(pod, constraints);
       const demand = { spec: pod.spec, requirements: constraints.requirements, topology };
       const outcome = this.#onHost(demand) ?? this.#onClaim(demand) ?? this.#onNewClaim(demand);
       if (typeof outcome !== "function") {
-        this.#topology.record(pod, outcome);
-        return undefined;
+        this.#topology.record(pod, outcome.labels);
+        return outcome;
       }
       refusal = outcome;
     }
@@ -139,21 +145,20 @@ class Packing {
     return attemptsFor(pod.spec, this.#snapshot.ignorePreferences);
   }
 
-  #onHost({ spec, requirements, topology }: Demand): Labels | undefined {
+  #onHost({ spec, requirements, topology }: Demand): Place | undefined {
     const all = [...requirements, ...topology];
     for (const [host, used] of this.#used) {
       const total = addResources(used, footprint(spec));
       const tolerated = repellingTaints(host.taints, spec.tolerations).length === 0;
       if (tolerated && fitsWithin(total, host.allocatable) && meetsRequirements(all, host.labels)) {
         this.#used.set(host, total);
-        this.nominated.add(host.name);
-        return host.labels;
+        return host;
       }
     }
     return undefined;
   }
 
-  #onClaim(demand: Demand): Labels | undefined {
+  #onClaim(demand: Demand): Place | undefined {
     for (const [index, claim] of this.claims.entries()) {
       const joined = join(claim, demand, (offering) => this.#roomOf(claim, offering));
       if (typeof joined !== "function") {
@@ -163,7 +168,7 @@ class Packing {
     return undefined;
   }
 
-  #onNewClaim(demand: Demand): Labels | Refusal {
+  #onNewClaim(demand: Demand): Place | Refusal {
     const refusals: Refusal[] = [];
     for (const pool of this.#pools) {
       const claim = this.#emptyClaim(pool);
@@ -200,13 +205,13 @@ class Packing {
   }
 
   /** Settles the labels by which pods place themselves, so that the next pod can be judged against this one. */
-  #keep(index: number, claim: Claim): Labels {
+  #keep(index: number, claim: Claim): Place {
     const chosen = cheapest(claim.offerings, this.#snapshot.hosts.length + index)?.labels ?? {};
     const offerings = claim.offerings.filter(({ labels }) =>
       this.#topologyKeys.every((key) => labels[key] === chosen[key]),
     );
     this.claims[index] = { ...claim, offerings };
-    return { ...chosen, ...ownLabels(claim) };
+    return { name: claim.name, labels: { ...chosen, ...ownLabels(claim) } };
   }
 
   /** What the offering has left once the DaemonSets have taken theirs. */

@@ -2,7 +2,7 @@ import type { Labels, Requirement, Taint } from "../../api/core.ts";
 import { CAPACITY_TYPE_LABEL, NODE_POOL_LABEL, REGION_LABEL, ZONE_LABEL } from "../../api/names.ts";
 import { listedValues, trimNodePool } from "../../kube/node-pool.ts";
 import { parseResources, type Resources } from "../../kube/quantity.ts";
-import { admitsValue, meetsRequirements } from "../../kube/selectors.ts";
+import { admitsValue, meetsRequirements, requirementsOf } from "../../kube/selectors.ts";
 import type { RawNodePool } from "../../kube/wire.ts";
 import { annotationOf, SPOT_ANNOTATION } from "../annotations.ts";
 import {
@@ -60,7 +60,7 @@ export function toPool(raw: RawNodePool): Pool {
       .sort((a, b) => a.price - b.price),
     offeredKeys,
     customRequirements,
-    requirements: pool.requirements,
+    requirements: [...pool.requirements, ...requirementsOf({ [NODE_POOL_LABEL]: raw.metadata.name })],
   };
 }
 

@@ -15,10 +15,10 @@ import type { RawNode, RawNodePool, RawPod } from "../../kube/wire.ts";
 import { hasFinished } from "../world.ts";
 import { isProvisionable } from "./constraints.ts";
 import { NODE_CLASSES } from "./crds.ts";
-import { FailureEvents } from "./failures.ts";
+import { PodEvents } from "./events.ts";
 import { type Launch, planLaunches } from "./launch-plan.ts";
 import { bootingHost, hostOf, isInitialized, nodeFor, planRemoval, startupPatch } from "./nodes.ts";
-import { lacksNodeClass, nodeClassStatus, poolStatus } from "./status.ts";
+import { nodeClassStatus, poolStatus } from "./status.ts";
 import { View } from "./view.ts";
 
 export interface ProvisionerOptions {
@@ -54,7 +54,7 @@ export class Provisioner {
   readonly #options: ProvisionerOptions;
   readonly #deps: ProvisionerDeps;
   readonly #view: View;
-  readonly #failures: FailureEvents;
+  readonly #events: PodEvents;
   /** A launch stays here until its Node shows in the store, so that it is never bought twice. */
   readonly #booting = new Map<string, Booting>();
   readonly #lastPodEventMs = new Map<string, number>();
@@ -69,7 +69,7 @@ export class Provisioner {
     this.#options = options;
     this.#deps = deps;
     this.#view = new View(deps.watches);
-    this.#failures = new FailureEvents(deps.client);
+    this.#events = new PodEvents(deps.client);
   }
 
   async run(): Promise<void> {
@@ -112,7 +112,7 @@ export class Provisioner {
       this.#lastPodEventMs.set(changedNode, nowMs);
     }
     if (previous !== undefined && next === undefined) {
-      this.#failures.forget(previous);
+      this.#events.forget(previous);
     }
   }
 
@@ -160,7 +160,7 @@ export class Provisioner {
         ...nodes.find(poolOf, name).map((node) => parseResources(node.status?.capacity)),
         ...booting.map(({ launch }) => launch.type.capacity),
       ];
-      const hasClass = !lacksNodeClass(pool, (className) => classes.get(className) !== undefined);
+      const hasClass = this.#view.hasNodeClass(pool);
       await this.#writeStatus(NODE_POOLS, pool, poolStatus(pool, hasClass, capacities, new Date()));
     });
   };
@@ -196,13 +196,11 @@ export class Provisioner {
       ignorePreferences,
       newName,
     });
-    this.#nominated = plan.nominated;
+    this.#nominated = new Set(plan.nominations.map(({ node }) => node));
     for (const launch of plan.launches) {
       this.#boot(launch, nowMs + bootSeconds * 1000);
     }
-    await forEachLimited(plan.failures, WRITES_AT_ONCE, ({ pod, reason }) =>
-      this.#failures.tell(pod, reason),
-    );
+    await this.#events.announce(plan);
   };
 
   #boot(launch: Launch, readyAtMs: number): void {

@@ -4,14 +4,8 @@ import { sameData } from "../../base/hash.ts";
 import { formatResources, parseResources, type Resources } from "../../kube/quantity.ts";
 import type { RawNodePool } from "../../kube/wire.ts";
 import { ZONES } from "./catalogue.ts";
-import { NODE_CLASS_GROUP, type NodeClass } from "./crds.ts";
+import { type NodeClass } from "./crds.ts";
 import { usageOf } from "./launch-plan.ts";
-
-/** Only EC2NodeClasses are served, so a class of any other provider is taken on trust. */
-export function lacksNodeClass(pool: RawNodePool, classExists: (name: string) => boolean): boolean {
-  const reference = pool.spec?.template?.spec?.nodeClassRef;
-  return reference?.group === NODE_CLASS_GROUP && !classExists(reference.name);
-}
 
 /** The status that a pool with nodes of these capacities should have, unless it has it already. */
 export function poolStatus(

@@ -13,7 +13,7 @@ import {
   wholeObjects,
 } from "../world.ts";
 import { isProvisionable } from "./constraints.ts";
-import { NODE_CLASSES, type NodeClass } from "./crds.ts";
+import { NODE_CLASS_GROUP, NODE_CLASSES, type NodeClass } from "./crds.ts";
 import { type Pool, toPool } from "./pools.ts";
 
 const WHOLE_NODE_CLASSES = wholeObjects(NODE_CLASSES);
@@ -52,10 +52,19 @@ export class View {
     return this.daemonSets.list().map((daemonSet) => daemonSet.spec.template.spec);
   }
 
+  /** Only EC2NodeClasses are served, so a class of any other provider is taken on trust. */
+  hasNodeClass(pool: RawNodePool): boolean {
+    const reference = pool.spec?.template?.spec?.nodeClassRef;
+    return reference?.group !== NODE_CLASS_GROUP || this.classes.get(reference.name) !== undefined;
+  }
+
   launchablePools(): Pool[] {
+    // The Ready condition is our own word, and lags behind what we already know.
     const launchable = this.pools.list().filter((raw) => {
-      const pool = trimNodePool(raw);
-      return pool.ready !== undefined && whyPoolCannotLaunch(pool) === undefined;
+      return (
+        this.hasNodeClass(raw) &&
+        whyPoolCannotLaunch(trimNodePool({ ...raw, status: undefined })) === undefined
+      );
     });
     return launchable.map((raw) => {
       const pool = this.#prepared.get(raw) ?? toPool(raw);
