@@ -10,6 +10,34 @@ const sandbox = useSandbox({
   controllerManagerFlags: ["--node-monitor-grace-period=6s", "--node-monitor-period=500ms"],
 });
 
+const AWS_POOL = `
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: aws}
+spec:
+  limits: {cpu: 1000, memory: 1000Gi}
+  disruption: {consolidationPolicy: WhenEmptyOrUnderutilized, consolidateAfter: 1m, budgets: [{nodes: 10%}]}
+  template:
+    metadata:
+      labels: {team: shop}
+    spec:
+      expireAfter: 720h
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: shop}
+      requirements:
+        - {key: topology.kubernetes.io/zone, operator: In, values: [eu-west-1a]}
+        - {key: karpenter.k8s.aws/instance-category, operator: In, values: [m, r], minValues: 2}
+        - {key: karpenter.k8s.aws/instance-generation, operator: Gt, values: ["2"]}
+        - {key: karpenter.k8s.aws/instance-hypervisor, operator: In, values: [nitro]}`;
+
+const AWS_CLASS = `
+apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata: {name: shop}
+spec:
+  role: shop-nodes
+  amiSelectorTerms: [{alias: al2023@latest}]
+  subnetSelectorTerms: [{tags: {karpenter.sh/discovery: shop}}]`;
+
 const getPod = (name) => sandbox.client.get(PODS, { namespace: "default", name });
 const phaseOf = async (name) => (await getPod(name))?.status?.phase;
 const isPodReady = async (name) => trimPod(await getPod(name)).ready;
@@ -113,6 +141,27 @@ describe.concurrent("side by side", () => {
     await expect
       .poll(() => sandbox.writesBy("sandbox-provisioner"))
       .toContainEqual(expect.objectContaining({ verb: "delete", resource: "nodes", code: 200 }));
+  });
+
+  test("a manifest written for AWS applies unchanged, and its pool is Ready once its class exists", async ({
+    expect,
+  }) => {
+    const ready = () =>
+      sandbox.kubectl(["get", "nodepool", "aws", "-o", "jsonpath={.status.conditions[0].status}"]);
+    await sandbox.apply(AWS_POOL, pod("migrant", { pool: "aws", cpu: "2" }));
+    await expect.poll(ready).toBe("False");
+    await sandbox.apply(AWS_CLASS);
+    await expect.poll(() => phaseOf("migrant")).toBe("Running");
+    expect(await ready()).toBe("True");
+    expect((await nodesOf("aws"))[0].metadata.labels).toMatchObject({
+      team: "shop",
+      "topology.kubernetes.io/zone": "eu-west-1a",
+      "karpenter.k8s.aws/instance-cpu": "4",
+      "karpenter.k8s.aws/instance-memory": "16384",
+    });
+    expect(
+      await sandbox.kubectl(["get", "ec2nodeclass", "shop", "-o", "jsonpath={.status.subnets[*].zone}"]),
+    ).toBe("test-zone-a test-zone-b test-zone-c");
   });
 
   test("a Spot shortage is explained in an Event, and its end lets the pod run", async ({ expect }) => {

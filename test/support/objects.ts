@@ -107,7 +107,9 @@ export function node(name: string, options: NodeOptions = {}): Manifest {
 
 function podSpec({ cpu, memory, image = "example.com/app:1", pool, spec }: PodOptions): object {
   return {
-    containers: [{ name: "app", image, resources: { requests: { cpu, memory } } }],
+    containers: [
+      { name: "app", image, resources: { requests: { ...(cpu && { cpu }), ...(memory && { memory }) } } },
+    ],
     nodeSelector: pool === undefined ? undefined : { [NODE_POOL_LABEL]: pool },
     ...spec,
   };
