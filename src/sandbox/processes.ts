@@ -66,11 +66,12 @@ export class Child {
     });
   }
 
-  /** The last line of its log, which is where a program says why it gave up. */
+  /** The line near the end of its log in which a program says why it gave up. */
   lastWords(): string {
     try {
-      const lastLine = readFileSync(this.spec.logPath, "utf8").trimEnd().split("\n").at(-1);
-      return printable(truncate(lastLine || "it printed nothing", 400));
+      const lines = readFileSync(this.spec.logPath, "utf8").trimEnd().split("\n").slice(-4);
+      const line = lines.findLast((each) => /^(error|breakwater:)/i.test(each)) ?? lines.at(-1);
+      return printable(truncate(line || "it printed nothing", 400));
     } catch {
       return "its log is gone";
     }

@@ -47,6 +47,8 @@ interface Booting {
 
 const TICK_MS = 50;
 const RETRY_MS = 500;
+/** For a Node that came and went while the watch was down, and so never showed in the store. */
+const REGISTER_AGAIN_MS = 60_000;
 const WRITES_AT_ONCE = 8;
 
 /** Stands in for Karpenter. One loop does everything in turn, so that no two decisions can race. */
@@ -130,14 +132,16 @@ export class Provisioner {
     const due = [...this.#booting.values()].filter((booting) => booting.readyAtMs <= nowMs);
     await forEachLimited(due, WRITES_AT_ONCE, async (booting) => {
       const { launch, pool } = booting;
-      await this.#deps.client.create(NODES, nodeFor(launch, pool)).catch((error: unknown) => {
-        if (!hasStatus(error, 409, 422)) {
-          throw error;
+      try {
+        await this.#deps.client.create(NODES, nodeFor(launch, pool)).catch(ignoring(409));
+        booting.readyAtMs = nowMs + REGISTER_AGAIN_MS;
+      } catch (error) {
+        // A Node that the server will never take is given up, so that a mended pool can launch another.
+        if (hasStatus(error, 422)) {
+          this.#booting.delete(launch.name);
         }
-        // A pool with a label that no Node may have keeps its launch, as a machine that never joins would.
-        this.#deps.log.warn({ node: launch.name, error: error.message }, "a node could not register");
-      });
-      booting.readyAtMs = Infinity;
+        throw error;
+      }
     });
   };
 
