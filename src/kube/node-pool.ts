@@ -1,4 +1,5 @@
 import type { Condition, KubeObject, Labels, Requirement, Taint } from "../api/core.ts";
+import { formatQuantity, parseQuantity, parseResources, type Resources, UNIT } from "./quantity.ts";
 import { NODE_POOLS } from "./resources.ts";
 import { admitsValue, requirementsOf } from "./selectors.ts";
 import { trimMetadata } from "./trim.ts";
@@ -16,6 +17,8 @@ export interface NodePool extends KubeObject {
   /** It keeps a fixed number of nodes and launches none for a pod. */
   isStatic: boolean;
   ready?: Condition;
+  /** Each of its limits, with how much of it its nodes take. */
+  limits: readonly { name: string; limit: bigint; used: bigint }[];
 }
 
 export const NODE_POOL_WATCH: WatchSpec<RawNodePool, NodePool> = { resource: NODE_POOLS, trim: trimNodePool };
@@ -30,6 +33,9 @@ export function trimNodePool(raw: RawNodePool): NodePool {
     requirements: [...(template?.spec?.requirements ?? []), ...requirementsOf(nodeLabels)],
     taints: template?.spec?.taints ?? [],
     isStatic: raw.spec?.replicas !== undefined,
+    limits: Object.entries(parseResources(raw.spec?.limits)).map(([name, limit]) => {
+      return { name, limit, used: parseQuantity(raw.status?.resources?.[name] ?? 0) };
+    }),
     ready: raw.status?.conditions?.find((condition) => condition.type === "Ready"),
   };
 }
@@ -45,6 +51,17 @@ export function listedValues(pool: NodePool, key: string): string[] | undefined 
     (requirement) => requirement.key === key && requirement.operator === "In",
   );
   return list?.values?.filter((value) => poolAllows(pool, key, value));
+}
+
+/** The limit that leaves no room for another node with these resources, in words, if there is one. */
+export function limitInTheWay(pool: NodePool, wanted: Resources): string | undefined {
+  const node: Resources = { ...wanted, nodes: UNIT };
+  const reached = pool.limits.find(({ name, limit, used }) => used + (node[name] ?? 0n) > limit);
+  if (reached === undefined) {
+    return undefined;
+  }
+  const { name, limit, used } = reached;
+  return `uses ${formatQuantity(name, used)} of its limit of ${formatQuantity(name, limit)} ${name}`;
 }
 
 /** Why Karpenter would launch nothing from this pool, if so. */

@@ -24,6 +24,8 @@ export interface PodShape {
 export interface Pod extends KubeObject {
   shape: PodShape;
   nodeName?: string;
+  /** When the scheduler bound it. A toleration cannot start to run out before then. */
+  scheduledAt?: string;
   phase: string;
   ready: boolean;
   /** The scheduler's words, while it finds no node. */
@@ -54,6 +56,7 @@ export function trimPod(raw: RawPod): Pod {
     metadata: trimMetadata(raw.metadata),
     shape: shapeOf(raw),
     nodeName: spec.nodeName || undefined,
+    scheduledAt: scheduled?.status === "True" ? scheduled.lastTransitionTime : undefined,
     phase: status.phase ?? "Pending",
     ready: conditions.get("Ready")?.status === "True",
     unschedulable: scheduled?.reason === "Unschedulable" ? (scheduled.message ?? "") : undefined,
