@@ -73,7 +73,9 @@ export const warmupStatus = z
         end: z
           .string()
           .optional()
-          .describe("When it closes, in UTC. Unset if windows follow each other with no gap for years."),
+          .describe(
+            "When it closes, in UTC. Unset if windows follow each other with no gap for more than a year.",
+          ),
       })
       .optional()
       .describe("The present window, or else the next."),

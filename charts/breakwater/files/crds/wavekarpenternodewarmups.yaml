@@ -189,7 +189,7 @@ spec:
                       description: When it opens, in UTC.
                     end:
                       type: string
-                      description: When it closes, in UTC. Unset if windows follow each other with no gap for years.
+                      description: When it closes, in UTC. Unset if windows follow each other with no gap for more than a year.
                 size:
                   type: object
                   description: The size of a hold.
