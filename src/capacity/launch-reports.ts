@@ -1,5 +1,7 @@
 import type { KubeObject } from "../api/core.ts";
+import { NODE_POOL_LABEL } from "../api/names.ts";
 import { compareText, truncate } from "../base/text.ts";
+import type { Pod } from "../kube/pod.ts";
 import { EVENTS } from "../kube/resources.ts";
 import type { Index, Store } from "../kube/store.ts";
 import { trimMetadata } from "../kube/trim.ts";
@@ -39,7 +41,7 @@ function trimReport(raw: RawEvent): LaunchReport {
     podUid: raw.involvedObject.uid,
     podName: raw.involvedObject.name,
     verdict: byKarpenter ? VERDICTS[raw.reason ?? ""] : undefined,
-    message: truncate(raw.message ?? "", 1500),
+    message: raw.message ?? "",
     time: raw.lastTimestamp ?? raw.eventTime ?? raw.metadata.creationTimestamp,
   };
 }
@@ -47,9 +49,21 @@ function trimReport(raw: RawEvent): LaunchReport {
 const reportsByPod: Index<LaunchReport> = (report) => report.verdict && report.podUid;
 
 /** Karpenter's reason for launching nothing for this pod, unless it has found it a node since. */
-export function launchRefusal(reports: Store<LaunchReport>, pod: KubeObject): string | undefined {
+export function launchRefusal(reports: Store<LaunchReport>, pod: Pod): string | undefined {
   const byTime = (a: LaunchReport, b: LaunchReport): number =>
     compareText(a.time, b.time) || Number(a.verdict === "nominated") - Number(b.verdict === "nominated");
   const latest = reports.find(reportsByPod, pod.metadata.uid).sort(byTime).at(-1);
-  return latest?.verdict === "refused" ? latest.message : undefined;
+  const pool = pod.shape.nodeSelector?.[NODE_POOL_LABEL];
+  return latest?.verdict === "refused" ? truncate(aboutPool(latest.message, pool), 1000) : undefined;
+}
+
+/** Karpenter gives a reason for every pool, also for those that the pod does not select. */
+export function aboutPool(message: string, pool: string | undefined): string {
+  const isAboutAnother = (reason: string): boolean => {
+    const named = /\(NodePool=([^,)]+)/.exec(reason)?.[1];
+    return named === undefined ? /key karpenter\.sh\/nodepool|did not tolerate/.test(reason) : named !== pool;
+  };
+  const reasons = message.replace(/^Failed to schedule pod, /, "").split("; ");
+  const ours = pool === undefined ? [] : reasons.filter((reason) => !isAboutAnother(reason));
+  return ours.length > 0 ? ours.join("; ") : message;
 }
