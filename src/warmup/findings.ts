@@ -1,0 +1,96 @@
+import { type Finding, ready } from "../api/conditions.ts";
+import { summarize } from "../api/validation.ts";
+import { countOf } from "../base/text.ts";
+import { limitInTheWay, whyPoolCannotLaunch } from "../kube/node-pool.ts";
+import type { Demand } from "./demand.ts";
+import type { Accepted, WarmupSnapshot } from "./snapshot.ts";
+import type { Timing } from "./timing.ts";
+
+/** The snapshot of a warmup that may act, or the Ready condition of one that may not. */
+export function admit(snapshot: WarmupSnapshot): Accepted | Finding {
+  const { checked, pool, conflict } = snapshot;
+  if (!checked.valid) {
+    return ready("ValidationFailed", summarize(checked.problems));
+  }
+  if (!checked.value.enabled) {
+    return ready("Disabled", "spec.enabled is false, so nothing is held.");
+  }
+  if (pool === undefined) {
+    const remedy = snapshot.karpenterInstalled
+      ? "Create it, or correct spec.nodepoolName."
+      : "The cluster serves no karpenter.sh/v1 NodePools: install Karpenter.";
+    return ready("RefNotFound", `NodePool ${checked.value.pool} was not found. ${remedy}`);
+  }
+  return conflict === undefined
+    ? { ...snapshot, config: checked.value, pool }
+    : ready("Conflicted", conflict.message);
+}
+
+export function readyFinding({ config, checked }: Accepted, timing: Timing): Finding {
+  const warnings = checked.valid ? summarize(checked.warnings) : "";
+  if (!timing.open) {
+    return ready("Idle", `${idleMessage(timing)} ${warnings}`.trim());
+  }
+  const { strategy } = config;
+  const aim =
+    strategy.type === "max_pod"
+      ? `Keeping room for the largest pod of NodePool ${config.pool}`
+      : `Keeping ${countOf(strategy.nodeCount, "node")} with ${countOf(strategy.vcpus, "vCPU")} and ${strategy.memoryGi} GiB ready on NodePool ${config.pool}`;
+  const until = timing.window?.end === undefined ? "" : ` until ${timing.window.end}`;
+  return ready("Active", `${aim}${until}. ${warnings}`.trim());
+}
+
+function idleMessage({ window }: Timing): string {
+  return window === undefined
+    ? "The schedule's last window has passed."
+    : `The next window opens at ${window.start}.`;
+}
+
+function notWarm(reason: string, message: string): Finding {
+  return { type: "Warm", holds: false, reason, message };
+}
+
+export const INACTIVE = notWarm("Inactive", "Nothing is held. The Ready condition says why.");
+
+export function warmFinding(snapshot: Accepted, timing: Timing, demand: Demand, readyHolds: number): Finding {
+  if (!timing.open) {
+    return notWarm("Idle", idleMessage(timing));
+  }
+  const finding = progressOf(snapshot, demand, readyHolds);
+  return { ...finding, message: [finding.message, ...demand.notes].join(" ") };
+}
+
+function progressOf(snapshot: Accepted, demand: Demand, readyHolds: number): Finding {
+  const { config, pool, holdRefusal } = snapshot;
+  const wanted = demand.holds.length;
+  const progress = `${readyHolds} of ${countOf(wanted, "hold")} ready.`;
+  if (wanted === 0) {
+    return demand.used
+      ? notWarm("UsedUp", "Real pods have taken every node of this firing.")
+      : notWarm(
+          "NothingSeen",
+          `No pod with resource requests has been seen on NodePool ${config.pool}, so there is no size to hold yet.`,
+        );
+  }
+  if (readyHolds >= wanted) {
+    return { type: "Warm", holds: true, reason: "HoldsReady", message: progress };
+  }
+  if (holdRefusal !== undefined) {
+    return notWarm("HoldRefused", `${progress} The API server refused a hold: ${holdRefusal}`);
+  }
+  const stuck = snapshot.holds.filter((hold) => hold.unschedulable !== undefined);
+  const poolFault = whyPoolCannotLaunch(pool);
+  if (stuck.length > 0 && poolFault !== undefined) {
+    return notWarm(
+      "CannotLaunch",
+      `${progress} NodePool ${config.pool} ${poolFault}, so Karpenter launches nothing for a hold.`,
+    );
+  }
+  const [refusal] = stuck.flatMap((hold) => snapshot.launchRefusals.get(hold.metadata.uid) ?? []).sort();
+  if (refusal !== undefined) {
+    const limit = limitInTheWay(pool, demand.holds[0]?.requests ?? {});
+    const cause = limit === undefined ? "" : `NodePool ${config.pool} ${limit}: raise its spec.limits. `;
+    return notWarm("CannotLaunch", `${progress} ${cause}Karpenter says: ${refusal}`);
+  }
+  return notWarm("Warming", `${progress} The others wait for a node.`);
+}

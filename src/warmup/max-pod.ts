@@ -1,0 +1,104 @@
+import { CAPACITY_TYPE_LABEL } from "../api/names.ts";
+import type { MaxPod } from "../api/warmup-check.ts";
+import { sameData, shortHash } from "../base/hash.ts";
+import { limitInTheWay } from "../kube/node-pool.ts";
+import { divideUp, formatResources, MEBIBYTE, type Resources } from "../kube/quantity.ts";
+import type { Affinity } from "../kube/wire.ts";
+import type { Demand } from "./demand.ts";
+import { type Peak, requestsOf, simplified } from "./peak.ts";
+import { poolSelector, poolTolerations } from "./placement.ts";
+import type { Accepted } from "./snapshot.ts";
+import type { Timing } from "./timing.ts";
+
+/** The ways in which Karpenter says that a pod is too large for every instance type that it may use. */
+const TOO_LARGE =
+  /no instance type (has|had|which had) enough resources|or had enough resources|had the required resources|resources\/offering tuple/;
+
+export function maxPodDemand(
+  snapshot: Accepted,
+  strategy: MaxPod,
+  peak: Peak | undefined,
+  zones: readonly string[],
+  timing: Timing,
+): Demand {
+  if (peak === undefined) {
+    return { holds: [], size: undefined, notes: [] };
+  }
+  const buffered = withBuffer(requestsOf(peak), strategy.bufferPct);
+  const unbuffered = strategy.bufferPct > 0 ? refusalOfBuffered(snapshot, peak, buffered) : undefined;
+  const requests = unbuffered === undefined ? buffered : requestsOf(peak);
+  const common = {
+    requests,
+    affinity: affinityOf(snapshot, peak),
+    tolerations: poolTolerations(snapshot.pool),
+    endsAt: timing.end,
+  };
+  const holds = (zones.length > 0 ? zones : [undefined]).flatMap((zone) => {
+    const nodeSelector = poolSelector(snapshot, zone);
+    return Array.from({ length: strategy.podCount }, (_, index) => ({
+      ...common,
+      nodeSelector,
+      slot: `${zone ?? "any"}/${index}`,
+    }));
+  });
+  return {
+    holds: timing.open ? holds : [],
+    size: {
+      requests: formatResources(requests),
+      cpuSetBy: peak.cpuSetBy,
+      memorySetBy: peak.memorySetBy,
+      unbuffered,
+    },
+    notes:
+      unbuffered === undefined
+        ? []
+        : ["No instance type fits the buffered size, so the unbuffered one is held."],
+  };
+}
+
+/** CPU is rounded up to a millicore and memory to a mebibyte. Extended resources get no buffer. */
+export function withBuffer(requests: Resources, bufferPct: number): Resources {
+  const grow = (amount: bigint, step: bigint): bigint =>
+    divideUp(amount * BigInt(100 + bufferPct), 100n * step) * step;
+  const { cpu, memory } = bufferPct === 0 ? ({} as Resources) : requests;
+  return {
+    ...requests,
+    ...(cpu !== undefined && { cpu: grow(cpu, 1n) }),
+    ...(memory !== undefined && { memory: grow(memory, MEBIBYTE) }),
+  };
+}
+
+/** A hash of what Karpenter refused. The buffered size is tried again when it, the pool or the warmup changes. */
+function refusalOfBuffered(
+  { warmup, pool, holds, launchRefusals }: Accepted,
+  peak: Peak,
+  buffered: Resources,
+): string | undefined {
+  const attempt = shortHash([
+    buffered,
+    peak.nodeLimits,
+    pool.metadata.uid,
+    pool.metadata.generation,
+    warmup.metadata.generation,
+  ]);
+  const refused = holds.some((hold) => {
+    return (
+      sameData(hold.shape.requests, buffered) && TOO_LARGE.test(launchRefusals.get(hold.metadata.uid) ?? "")
+    );
+  });
+  // Karpenter uses the same words when the pool's limit has ruled out the larger types.
+  const tooLarge = refused && limitInTheWay(pool, buffered) === undefined;
+  return tooLarge || warmup.status?.size?.unbuffered === attempt ? attempt : undefined;
+}
+
+function affinityOf({ config }: Accepted, peak: Peak): Affinity | undefined {
+  const binds = ({ key }: { key: string }): boolean =>
+    key !== CAPACITY_TYPE_LABEL || config.capacityType === undefined;
+  const alternatives = simplified((peak.nodeLimits ?? []).map((limits) => limits.filter(binds)));
+  const nodeSelectorTerms = alternatives?.map((matchExpressions) => ({ matchExpressions }));
+  return (
+    nodeSelectorTerms && {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+    }
+  );
+}

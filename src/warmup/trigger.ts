@@ -1,0 +1,79 @@
+import { HOSTNAME_LABEL } from "../api/names.ts";
+import type { Trigger } from "../api/warmup-check.ts";
+import type { Firing } from "../api/warmup-status.ts";
+import { ownerLabels } from "../capacity/own-pod.ts";
+import { sizeSelector } from "../kube/providers.ts";
+import { formatResources } from "../kube/quantity.ts";
+import type { Affinity } from "../kube/wire.ts";
+import type { Demand } from "./demand.ts";
+import { fillSlots, withoutUnused } from "./firing.ts";
+import { nearlyWholeNode } from "./node-size.ts";
+import { poolSelector, poolTolerations } from "./placement.ts";
+import type { Accepted, WarmupSnapshot } from "./snapshot.ts";
+import type { Timing } from "./timing.ts";
+
+const UNKNOWN_PROVIDER =
+  "The size labels of this pool's provider are not known, so nodes are chosen by requests alone.";
+
+export function triggerDemand(
+  snapshot: Accepted,
+  strategy: Trigger,
+  zones: string[],
+  timing: Timing,
+): Demand {
+  const { pool, warmup } = snapshot;
+  const requests = nearlyWholeNode(strategy.vcpus, strategy.memoryGi, pool, snapshot.daemons);
+  const size = { requests: formatResources(requests) };
+  if (timing.openedAt === undefined) {
+    return { holds: [], size, firing: lastFiring(snapshot), notes: [] };
+  }
+  const firing = firingAt(snapshot, strategy, timing.openedAt, zones);
+  const { open, issued } = fillSlots(firing.issued, strategy.nodeCount, snapshot.holds);
+  const sizeLabels = sizeSelector(pool, strategy.vcpus, strategy.memoryGi);
+  const holds = open.map((slot) => ({
+    slot,
+    requests,
+    nodeSelector: {
+      ...poolSelector(snapshot, firing.zones[Number(slot) % firing.zones.length]),
+      ...sizeLabels,
+    },
+    affinity: sizeLabels === undefined ? oneToANode(warmup.metadata.name) : undefined,
+    tolerations: poolTolerations(pool),
+    endsAt: timing.end,
+    gated: true,
+  }));
+  const notes = sizeLabels === undefined ? [UNKNOWN_PROVIDER] : [];
+  return { holds, used: strategy.nodeCount - open.length, size, firing: { ...firing, issued }, notes };
+}
+
+/** The record outlives a pause or a refusal, so that enabling a trigger again does not repeat its firing. */
+export function lastFiring({ warmup, unusedTickets }: WarmupSnapshot): Firing | undefined {
+  const firing = warmup.status?.firing;
+  return firing && { ...firing, issued: withoutUnused(firing.issued, unusedTickets) };
+}
+
+function firingAt(snapshot: Accepted, strategy: Trigger, time: string, zones: string[]): Firing {
+  const { warmup } = snapshot;
+  const last = lastFiring(snapshot);
+  const edited = warmup.status?.observedGeneration !== warmup.metadata.generation;
+  if (last === undefined) {
+    return { time, zones, issued: {} };
+  }
+  // An earlier time is a clock that stepped back, or an edit. Zones found since would only move holds to new nodes.
+  if (time <= last.time) {
+    return edited ? { ...last, zones } : last;
+  }
+  // An edit that moves the start of the running firing is no new firing.
+  const moved = edited && Date.parse(time) < Date.parse(last.time) + strategy.schedule.durationS * 1000;
+  return { time, zones, issued: moved ? last.issued : {} };
+}
+
+/** With no size to select, Karpenter would put all the holds on one large node. They repel only each other. */
+function oneToANode(name: string): Affinity {
+  const labelSelector = { matchLabels: ownerLabels({ job: "warmup", key: name }) };
+  return {
+    podAntiAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: HOSTNAME_LABEL, labelSelector }],
+    },
+  };
+}
