@@ -6,6 +6,7 @@ import { printable } from "./base/text.ts";
 import { VERSION } from "./base/version.ts";
 import { defineRunCommand } from "./cli/run.ts";
 import { explain } from "./kube/errors.ts";
+import { defineSandboxCommand } from "./sandbox/define.ts";
 
 const program = new Command("breakwater")
   .description(
@@ -16,6 +17,7 @@ const program = new Command("breakwater")
   .exitOverride();
 
 defineRunCommand(program);
+defineSandboxCommand(program);
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) {
