@@ -20,7 +20,7 @@ export const warmupScene: Scene = {
       command: "kubectl get warmups,nodes,pods -A",
     },
     {
-      why: "Take that room, and watch Breakwater get the next node ready",
+      why: "Once WARM is True again, take that room and watch the next node come",
       command: `kubectl scale deployment ${WARM.name} --replicas=3 && kubectl get pods -A --watch`,
     },
   ],
