@@ -1,0 +1,68 @@
+// A workload's live pods, by where they were meant to go and where they are.
+import { capacityTypeOf, type Node } from "../kube/node.ts";
+import { isLive, type Pod } from "../kube/pod.ts";
+import { isPinned, ON_DEMAND } from "./constraints.ts";
+import { type Tier, tierOf } from "./marks.ts";
+import type { Revision } from "./workloads.ts";
+
+export type Intent = Tier | "unmanaged" | "pinned";
+export type Fact = "onDemand" | "spot" | "pending" | "unknown";
+
+export interface Member {
+  pod: Pod;
+  node?: Node;
+  intent: Intent;
+  fact: Fact;
+}
+
+/** The members of one revision. */
+export interface Cohort {
+  revision: Revision;
+  members: readonly Member[];
+  floorWanted: number;
+  /** Below zero where the floor is larger than the threshold. */
+  floorMissing: number;
+}
+
+export function cohortOf(
+  revision: Revision,
+  pods: readonly Pod[],
+  threshold: number,
+  nodeNamed: (name: string) => Node | undefined,
+): Cohort {
+  const members = pods.filter(isLive).map((pod): Member => {
+    const node = pod.nodeName === undefined ? undefined : nodeNamed(pod.nodeName);
+    const leftAlone = (): Intent => (revision.pinned || isPinned(pod.shape) ? "pinned" : "unmanaged");
+    return { pod, node, intent: tierOf(pod) ?? leftAlone(), fact: factOf(node) };
+  });
+  const floorWanted = Math.min(threshold, members.length - count(members, "pinned"));
+  return { revision, members, floorWanted, floorMissing: floorWanted - count(members, "floor") };
+}
+
+/** A pod whose node has vanished has none, as far as its users can tell. */
+export function factOf(node: Node | undefined): Fact {
+  if (node === undefined) {
+    return "pending";
+  }
+  const type = capacityTypeOf(node) ?? "";
+  if (ON_DEMAND.values.includes(type)) {
+    return "onDemand";
+  }
+  return type === "spot" ? "spot" : "unknown";
+}
+
+export function select(members: readonly Member[], intent: Intent | undefined, fact?: Fact): Member[] {
+  return members.filter((member) => member.intent === (intent ?? member.intent) && member.fact === (fact ?? member.fact));
+}
+
+export function count(members: readonly Member[], intent: Intent | undefined, fact?: Fact): number {
+  return select(members, intent, fact).length;
+}
+
+/** The pods that can fill a short floor where they stand, ready ones first. */
+export function adoptable({ members, floorMissing }: Cohort): Pod[] {
+  const running = select(members, "unmanaged", "onDemand")
+    .map((member) => member.pod)
+    .filter((pod) => pod.phase === "Running");
+  return running.sort((a, b) => Number(b.ready) - Number(a.ready)).slice(0, Math.max(0, floorMissing));
+}

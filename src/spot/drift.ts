@@ -1,0 +1,38 @@
+import { DO_NOT_DISRUPT_ANNOTATION } from "../api/names.ts";
+import type { Move } from "../api/spot-placement-status.ts";
+import { compareText } from "../base/text.ts";
+import type { Offers } from "./balance.ts";
+import { type Cohort, type Member, select } from "./census.ts";
+
+/** What the next move should mend. Evicting any one of the candidates would do. */
+export interface Drift {
+  to: Move["to"];
+  candidates: Member[];
+}
+
+/** The floor comes first: it is what keeps the workload alive, and the rest only saves money. */
+export function driftOf({ members, floorMissing }: Cohort, offers: Offers): Drift | undefined {
+  const outside = members.filter(({ intent }) => intent === "overflow" || intent === "unmanaged");
+  const dear = select(outside, undefined, "onDemand");
+  const floor = select(members, "floor");
+  const misplaced = floor.filter(({ fact }) => fact !== "onDemand");
+  const drifts: Drift[] = [
+    // One that is on On-Demand already leaves room for its own replacement.
+    { to: "floor", candidates: offers.onDemand && floorMissing > 0 ? firstThese(dear, outside) : [] },
+    { to: "spot", candidates: floorMissing < 0 ? firstThese(misplaced, floor) : [] },
+    { to: "floor", candidates: offers.onDemand && floorMissing === 0 ? firstThese(misplaced, []) : [] },
+    { to: "spot", candidates: floorMissing <= 0 ? firstThese(dear, []) : [] },
+  ];
+  const possible = drifts.filter(({ to }) => to === "floor" || offers.spot);
+  return possible.find(({ candidates }) => candidates.length > 0);
+}
+
+/** Karpenter also takes a duration there. We do not time it, and leave the pod alone. */
+export function mayDisrupt({ pod }: Member): boolean {
+  return (pod.metadata.annotations?.[DO_NOT_DISRUPT_ANNOTATION] ?? "false") === "false";
+}
+
+function firstThese(first: readonly Member[], then: readonly Member[]): Member[] {
+  const byName = (a: Member, b: Member): number => compareText(a.pod.metadata.name, b.pod.metadata.name);
+  return [...new Set([...first.toSorted(byName), ...then.toSorted(byName)])];
+}

@@ -1,0 +1,34 @@
+import type { SpotPlacement } from "../api/spot-placement.ts";
+import { type PlacementSettings, workloadKey } from "../api/spot-placement-check.ts";
+import { keyOf } from "../api/core.ts";
+import { podsByControllerUid } from "../kube/pod.ts";
+import { cohortOf } from "./census.ts";
+import type { PlacementSnapshot } from "./plan.ts";
+import { checked, type View } from "./view.ts";
+
+type Target = Pick<PlacementSnapshot, "rival" | "workload" | "kindIsServed" | "cohorts">;
+
+/** The part of a placement's snapshot that comes from the caches. Its cost depends on the workload's size alone. */
+export function observe(view: View, placement: SpotPlacement): Target & Pick<PlacementSnapshot, "placement" | "check" | "supply"> {
+  const check = checked(placement);
+  const target = check.valid ? observeTarget(view, placement, check.value) : { kindIsServed: true, cohorts: [] };
+  return { placement, check, supply: view.supply(), ...target };
+}
+
+function observeTarget(view: View, placement: SpotPlacement, settings: PlacementSettings): Target {
+  const { namespace, uid } = placement.metadata;
+  const { targetRef, podSplitThreshold } = settings;
+  const key = workloadKey(namespace, targetRef);
+  const [winner] = view.claimants(key);
+  const cohorts = view.revisionsOf(key).map((revision) => {
+    const pods = view.pods.find(podsByControllerUid, revision.metadata.uid);
+    const own = pods.filter((pod) => pod.metadata.namespace === namespace);
+    return cohortOf(revision, own, podSplitThreshold, (name) => view.nodes.get(name));
+  });
+  return {
+    rival: winner?.metadata.uid === uid ? undefined : winner,
+    workload: view.workloads(targetRef.kind).get(keyOf({ namespace, name: targetRef.name })),
+    kindIsServed: view.serves(targetRef.kind),
+    cohorts: cohorts.filter((cohort) => cohort.members.length > 0),
+  };
+}

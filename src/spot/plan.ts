@@ -1,0 +1,111 @@
+import { type Finding, ready, statusBase } from "../api/conditions.ts";
+import { keyOf } from "../api/core.ts";
+import type { SpotPlacement } from "../api/spot-placement.ts";
+import { conflictMessage, type PlacementSettings } from "../api/spot-placement-check.ts";
+import type { SpotPlacementStatus } from "../api/spot-placement-status.ts";
+import { type Checked, summarize } from "../api/validation.ts";
+import { countOf } from "../base/text.ts";
+import type { Pod } from "../kube/pod.ts";
+import { balanceOf, countsOf, type Offers } from "./balance.ts";
+import { adoptable, type Cohort } from "./census.ts";
+import { ownShape } from "./constraints.ts";
+import { type Floor, floorOf } from "./floor.ts";
+import { offersOnDemand, offersSpot, type Supply } from "./offers.ts";
+import { planRebalance, type RebalancePlan, type RebalanceSnapshot } from "./rebalance.ts";
+import type { WebhookState } from "./webhook-health.ts";
+import type { Workload } from "./workloads.ts";
+
+export interface PlacementSnapshot extends Pick<RebalanceSnapshot, "hasTurn" | "hold" | "permit"> {
+  placement: SpotPlacement;
+  check: Checked<PlacementSettings>;
+  /** The placement that has the workload instead. */
+  rival?: SpotPlacement;
+  workload?: Workload;
+  /** Whether the cluster has the target's kind at all. */
+  kindIsServed: boolean;
+  /** The revisions that have live pods. */
+  cohorts: readonly Cohort[];
+  supply: Supply;
+  webhook: Exclude<WebhookState, { is: "unknown" }>;
+}
+
+export interface Adoption {
+  floor: Floor;
+  pod: Pod;
+}
+
+export interface PlacementPlan extends Omit<RebalancePlan, "status"> {
+  status: SpotPlacementStatus;
+  adoptions: Adoption[];
+}
+
+export function planPlacement(snapshot: PlacementSnapshot, now: Date): PlacementPlan {
+  const { placement, check, rival, workload } = snapshot;
+  const inert = (finding: Finding): PlacementPlan => ({ status: statusBase(placement, [finding], now), adoptions: [] });
+  if (!check.valid) {
+    return inert(ready("ValidationFailed", summarize(check.problems)));
+  }
+  const settings = check.value;
+  const noted = (message: string): string => `${message} ${summarize(check.warnings)}`.trim();
+  if (!settings.enabled) {
+    return inert(ready("Disabled", noted("spec.enabled is false, so new pods are left as they are.")));
+  }
+  if (rival !== undefined) {
+    return inert(ready("Conflicted", noted(conflictMessage(settings, rival))));
+  }
+  if (workload === undefined) {
+    return inert(ready("TargetNotFound", noted(missingTargetMessage(snapshot, settings))));
+  }
+  const { webhook } = snapshot;
+  const accepted =
+    webhook.is === "available"
+      ? ready("Active", noted(activeMessage(settings)))
+      : ready("WebhookUnavailable", noted(`New pods are not being placed. ${webhook.why}`));
+  return planForWorkload(snapshot, { settings, workload, accepted }, now);
+}
+
+function planForWorkload(
+  snapshot: PlacementSnapshot,
+  { settings, workload, accepted }: { settings: PlacementSettings; workload: Workload; accepted: Finding },
+  now: Date,
+): PlacementPlan {
+  const { placement, cohorts } = snapshot;
+  const offers = offersTo(snapshot, settings);
+  const key = keyOf(placement.metadata);
+  const previous = placement.status?.rebalance;
+  const rebalance = settings.rebalance
+    ? planRebalance({ ...snapshot, key, settings, workload, offers, previous, webhookWorks: accepted.holds }, now)
+    : undefined;
+  const adoptionsIn = (cohort: Cohort): Adoption[] =>
+    adoptable(cohort).map((pod) => ({ pod, floor: floorOf(cohort.revision, settings.podSplitThreshold) }));
+  return {
+    ...rebalance,
+    status: {
+      ...statusBase(placement, [accepted, balanceOf(cohorts, settings, offers)], now),
+      ...countsOf(cohorts),
+      rebalance: rebalance?.status,
+    },
+    adoptions: accepted.holds ? cohorts.flatMap(adoptionsIn) : [],
+  };
+}
+
+/** One pod of each revision speaks for its siblings. */
+function offersTo({ cohorts, supply }: PlacementSnapshot, { spotTolerations }: PlacementSettings): Offers {
+  const samples = cohorts.flatMap(({ members }) => members.find(({ intent }) => intent !== "pinned") ?? []);
+  const shapes = samples.map(({ pod }) => ownShape(pod));
+  return {
+    onDemand: shapes.every((shape) => offersOnDemand(supply, shape)),
+    spot: shapes.every((shape) => offersSpot(supply, { ...shape, tolerations: [...shape.tolerations, ...spotTolerations] })),
+  };
+}
+
+function missingTargetMessage({ placement, kindIsServed }: PlacementSnapshot, { targetRef }: PlacementSettings): string {
+  return kindIsServed
+    ? `There is no ${targetRef.kind} ${targetRef.name} in the namespace ${placement.metadata.namespace}. Create it, or correct spec.targetRef.`
+    : `This cluster has no kind ${targetRef.kind}. Install its CRD, or correct spec.targetRef.kind.`;
+}
+
+function activeMessage({ targetRef, podSplitThreshold, placementStrategy }: PlacementSettings): string {
+  const floor = `The ${targetRef.kind} ${targetRef.name} keeps ${countOf(podSplitThreshold, "pod")} on On-Demand`;
+  return `${floor}, and the rest ${placementStrategy} Spot.`;
+}

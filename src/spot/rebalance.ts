@@ -1,0 +1,234 @@
+import type { PlacementSettings } from "../api/spot-placement-check.ts";
+import type { Move, RebalanceStatus } from "../api/spot-placement-status.ts";
+import { earliest, timestamp } from "../base/clock.ts";
+import { isWarm, type Node } from "../kube/node.ts";
+import { isLive, type Pod } from "../kube/pod.ts";
+import type { Offers } from "./balance.ts";
+import { adoptable, type Cohort, factOf, type Member } from "./census.ts";
+import { type Drift, driftOf, mayDisrupt } from "./drift.ts";
+import { age, later, type MoveRecord, nextChange, PROBATION_MS, returnee, withFailure, withLanding } from "./move-record.ts";
+import { type Proof, proofFor } from "./proof.ts";
+import type { Workload } from "./workloads.ts";
+
+export const MOST_MOVES = 3;
+/** Longer than a timestamp's grain, so that a replacement is later than every pod before it. */
+const SETTLE_MS = 2000;
+const PROOF_MS = 5 * 60_000;
+/** After a search for Spot room has found none, other workloads get their turn. */
+const NO_ROOM_PAUSE_MS = 60_000;
+const EVICTION_MS = 15_000;
+const RETRY_MS = 5000;
+
+export interface RebalanceSnapshot {
+  key: string;
+  settings: PlacementSettings;
+  workload: Workload;
+  cohorts: readonly Cohort[];
+  offers: Offers;
+  previous?: RebalanceStatus;
+  webhookWorks: boolean;
+  /** False while other workloads have all the moves that may run at once. */
+  hasTurn: boolean;
+  /** The present move's hold, and why it has no room or does not exist. */
+  hold: { pod?: Pod; node?: Node; trouble?: string };
+  /** The answer to the last plan's `ask`. */
+  permit?: { podUid: string; refusal?: string };
+}
+
+export interface Outcome {
+  to: Move["to"];
+  result: "done" | "failed" | "no_room";
+  message: string;
+}
+
+export interface RebalancePlan {
+  status: RebalanceStatus;
+  proof?: Proof;
+  /** The plan is not complete until it is known whether this pod may be evicted. */
+  ask?: Pod;
+  evict?: Pod;
+  outcome?: Outcome;
+  wakeAt?: Date;
+}
+
+/** A plan, with the record apart from what changes at each step. */
+interface Step extends Omit<RebalancePlan, "status"> {
+  record?: MoveRecord;
+  move?: Move;
+  message?: string;
+}
+
+interface Situation extends RebalanceSnapshot {
+  members: readonly Member[];
+  record: MoveRecord;
+  now: Date;
+}
+
+export function planRebalance(snapshot: RebalanceSnapshot, now: Date): RebalancePlan {
+  const members = snapshot.cohorts.flatMap((cohort) => cohort.members);
+  const aged = age(snapshot.previous ?? {}, now);
+  const { record = aged, move, message, ...step } = nextStep({ ...snapshot, members, record: aged, now });
+  const pauseMessage = record.pause && `No move starts before ${record.pause.until}. ${record.pause.cause}`;
+  return {
+    ...step,
+    status: { ...record, move, message: message ?? pauseMessage ?? "There is nothing that a move could mend." },
+    wakeAt: earliest(step.wakeAt, ...nextChange(record)),
+  };
+}
+
+function nextStep(situation: Situation): Step {
+  const move = situation.previous?.move;
+  if (move?.phase === "Evicting") {
+    return followEviction(situation, move);
+  }
+  const back = returnee(situation.record, situation.members);
+  if (back !== undefined) {
+    const advice = "Karpenter undoes such moves when it ignores preferences; placementStrategy require binds it.";
+    return fail(situation, "spot", `${nameOf(back)} is back on On-Demand within ten minutes of a move. ${advice}`);
+  }
+  const [cohort] = situation.cohorts;
+  const drift = cohort && driftOf(cohort, situation.offers);
+  if (situation.record.pause !== undefined || (drift === undefined && situation.cohorts.length < 2)) {
+    return {};
+  }
+  const obstacle = obstacleTo(situation);
+  return obstacle ?? (drift ? pursue(situation, drift, move) : {});
+}
+
+function obstacleTo(situation: Situation): Step | undefined {
+  const { workload, members, cohorts, now } = situation;
+  if (!situation.webhookWorks) {
+    return { message: "Waiting for the webhook, without which a replacement would not be placed." };
+  }
+  // The workload's own status lags behind its pods.
+  const allReady = members.length === workload.replicas && members.every(({ pod, node }) => pod.ready && node);
+  const unsteady = { message: "Waiting until the workload is fully available and not rolling out." };
+  if (!workload.steady || !allReady || cohorts.length !== 1 || cohorts.some((each) => adoptable(each).length > 0)) {
+    return unsteady;
+  }
+  const settledAt = new Date(Date.parse(newestOf(members)) + SETTLE_MS);
+  return settledAt > now ? { ...unsteady, wakeAt: settledAt } : undefined;
+}
+
+function pursue(situation: Situation, drift: Drift, move: Move | undefined): Step {
+  const movable = drift.candidates.filter(mayDisrupt);
+  const underWay = movable.find(({ pod }) => pod.metadata.uid === move?.podUid && drift.to === move.to);
+  if (move !== undefined && underWay !== undefined) {
+    return followProof(situation, move, underWay);
+  }
+  const [mover] = movable;
+  if (mover === undefined) {
+    return { message: "Each pod that should move is marked karpenter.sh/do-not-disrupt." };
+  }
+  if (!situation.hasTurn) {
+    return retry(situation, `Waiting for a turn: at most ${MOST_MOVES} moves run at once in the cluster.`);
+  }
+  // Asked before the hold too, so that no node is launched for a move that a budget would not allow.
+  const unpermitted = lackOfPermit(situation, mover);
+  if (unpermitted !== undefined) {
+    return unpermitted;
+  }
+  return drift.to === "floor"
+    ? evict(situation, mover, "floor")
+    : followProof(situation, moveOf(situation, mover, "spot", "Proving"), mover);
+}
+
+function followProof(situation: Situation, move: Move, mover: Member): Step {
+  const { key, members, settings, record, now } = situation;
+  const endsAt = new Date(Date.parse(move.since) + PROOF_MS);
+  const proof = proofFor(key, mover, members, settings.spotTolerations, endsAt);
+  const hold = situation.previous?.move?.podUid === move.podUid ? situation.hold : {};
+  // A hold that was scheduled before its labels had arrived proves nothing, and is made again.
+  const misplaced = proof.avoidedNodes.includes(hold.pod?.nodeName ?? "");
+  if (!misplaced && hold.pod && isLive(hold.pod) && hold.node && isWarm(hold.node) && factOf(hold.node) === "spot") {
+    return lackOfPermit(situation, mover) ?? evict(situation, mover, "spot");
+  }
+  const trouble = hold.trouble === undefined ? "" : ` So far: ${hold.trouble}`;
+  if (endsAt <= now) {
+    const cause = `No Spot room was found for ${move.pod} in five minutes.${trouble}`;
+    const pause = { until: later(now, NO_ROOM_PAUSE_MS), cause };
+    return { record: { ...record, pause }, outcome: { to: "spot", result: "no_room", message: cause } };
+  }
+  const message = `Looking for Spot room for ${move.pod}.${trouble}`;
+  return { move, message, proof: misplaced ? { ...proof, hold: undefined } : proof, wakeAt: endsAt };
+}
+
+function lackOfPermit(situation: Situation, mover: Member): Step | undefined {
+  const { permit } = situation;
+  if (permit?.podUid !== mover.pod.metadata.uid) {
+    return { ask: mover.pod };
+  }
+  return permit.refusal === undefined
+    ? undefined
+    : retry(situation, `${nameOf(mover)} cannot be evicted now: ${permit.refusal}`);
+}
+
+function evict(situation: Situation, mover: Member, to: Move["to"]): Step {
+  return followEviction(situation, moveOf(situation, mover, to, "Evicting"));
+}
+
+function followEviction(situation: Situation, move: Move): Step {
+  const { members, record, now } = situation;
+  const mover = members.find(({ pod }) => pod.metadata.uid === move.podUid);
+  if (mover === undefined) {
+    return followReplacement(situation, move);
+  }
+  if (now.getTime() - Date.parse(move.since) >= EVICTION_MS) {
+    const pause = { until: later(now, NO_ROOM_PAUSE_MS), cause: `The eviction of ${move.pod} did not go through.` };
+    return { record: { ...record, pause } };
+  }
+  // The move is recorded before the eviction, so a new leader may find it still to be done.
+  const mayEvict = obstacleTo(situation) === undefined && mayDisrupt(mover);
+  return { ...retry(situation, movingMessage(move)), move, evict: mayEvict ? mover.pod : undefined };
+}
+
+function followReplacement(situation: Situation, move: Move): Step {
+  const { members, record, workload, now } = situation;
+  const newcomers = members.filter(({ pod }) => pod.metadata.creationTimestamp > move.newestPodAt);
+  const isRight = ({ intent, fact }: Member): boolean =>
+    move.to === "spot" ? fact === "spot" : intent === "floor" && fact === "onDemand";
+  const arrived = newcomers.find((member) => isRight(member) && member.pod.ready);
+  if (arrived !== undefined) {
+    const message = `${nameOf(arrived)} has replaced ${move.pod} ${move.to === "spot" ? "on Spot" : "in the floor"}.`;
+    const outcome = { to: move.to, result: "done", message } as const;
+    return { message, outcome, record: move.to === "spot" ? withLanding(record, arrived, now) : record, wakeAt: now };
+  }
+  const [first] = newcomers;
+  if (first !== undefined && newcomers.every((member) => member.fact !== "pending" && !isRight(member))) {
+    const where = move.to === "spot" ? "did not land on Spot" : "did not join the floor on On-Demand";
+    return fail(situation, move.to, `${nameOf(first)}, which replaced ${move.pod}, ${where}.`);
+  }
+  if (first === undefined && members.length >= workload.replicas) {
+    return { message: `The workload was scaled in, and ${move.pod} needs no replacement.`, wakeAt: now };
+  }
+  const endsAt = new Date(Date.parse(move.since) + PROBATION_MS);
+  return endsAt <= now
+    ? fail(situation, move.to, `The replacement of ${move.pod} was not ready in ten minutes.`)
+    : { move, message: movingMessage(move), wakeAt: endsAt };
+}
+
+function fail({ record, now }: Situation, to: Move["to"], cause: string): Step {
+  return { record: withFailure(record, cause, now), outcome: { to, result: "failed", message: cause } };
+}
+
+function retry({ now }: Situation, message: string): Step {
+  return { message, wakeAt: new Date(now.getTime() + RETRY_MS) };
+}
+
+function moveOf({ members, now }: Situation, { pod }: Member, to: Move["to"], phase: Move["phase"]): Move {
+  const { name, uid } = pod.metadata;
+  return { pod: name, podUid: uid, to, phase, since: timestamp(now), newestPodAt: newestOf(members) };
+}
+
+function movingMessage(move: Move): string {
+  return `Moving ${move.pod} to ${move.to === "spot" ? "Spot" : "the floor"}.`;
+}
+
+function newestOf(members: readonly Member[]): string {
+  const times = members.map(({ pod }) => pod.metadata.creationTimestamp);
+  return times.reduce((newest, time) => (time > newest ? time : newest), "");
+}
+
+function nameOf({ pod }: Member): string {
+  return `The pod ${pod.metadata.name}`;
+}

@@ -1,0 +1,12 @@
+export type WebhookState = { is: "unknown" } | { is: "available" } | { is: "unavailable"; why: string };
+
+/** What the controller needs to know of the webhook. */
+export interface WebhookHealth {
+  /** Whether the API server calls it for the pods of this namespace. */
+  stateFor(namespace: string): WebhookState;
+  onChange(listener: () => void): void;
+  /** Has it tested again soon. */
+  doubt(): void;
+  /** Tests it now. */
+  confirm(): Promise<boolean>;
+}

@@ -1,0 +1,50 @@
+import { createServer, type Server } from "node:https";
+import { getRequestListener } from "@hono/node-server";
+import type { Hono } from "hono";
+import { type Clock, sleep } from "../base/clock.ts";
+import type { Certified } from "../base/x509.ts";
+import { closeServer, listen } from "../runtime/listen.ts";
+
+/** Longer than the API server keeps an idle connection, so that it never sends into one that we are closing. */
+const KEEP_ALIVE_MS = 120_000;
+const REQUEST_TIMEOUT_MS = 10_000;
+/** Longer than any answer takes. */
+const CLOSE_GRACE_MS = 4000;
+
+/** The HTTPS listener. Its certificate can be swapped while it serves, and it has none at first. */
+export class WebhookServer {
+  readonly #server: Server;
+  #stopping = false;
+
+  constructor(app: Hono) {
+    const respond = getRequestListener(app.fetch);
+    const options = {
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      requestTimeout: REQUEST_TIMEOUT_MS,
+      handshakeTimeout: REQUEST_TIMEOUT_MS,
+    };
+    this.#server = createServer(options, (request, response) => {
+      if (this.#stopping) {
+        response.setHeader("connection", "close");
+      }
+      // An answer that was begun before the stop leaves its connection open, which would hold up the end.
+      response.once("close", () => this.#server.listening || this.#server.closeIdleConnections());
+      void respond(request, response);
+    });
+  }
+
+  listen(host: string, port: number): Promise<number> {
+    return listen(this.#server, { host, port, portFlag: "--webhook-port" });
+  }
+
+  useCertificate({ cert, key }: Certified): void {
+    this.#server.setSecureContext({ cert, key, minVersion: "TLSv1.2" });
+  }
+
+  /** Serves on for `drainMs`, while a Service learns that we are going, and then finishes the answers in flight. */
+  async stop(clock: Clock, drainMs: number): Promise<void> {
+    this.#stopping = true;
+    await sleep(clock, drainMs);
+    await closeServer(this.#server, CLOSE_GRACE_MS);
+  }
+}
