@@ -1,6 +1,10 @@
 import type { Finding } from "../api/conditions.ts";
 import type { PlacementSettings } from "../api/spot-placement-check.ts";
-import { BALANCE_REASONS, type BalanceReason, type SpotPlacementStatus } from "../api/spot-placement-status.ts";
+import {
+  BALANCE_REASONS,
+  type BalanceReason,
+  type SpotPlacementStatus,
+} from "../api/spot-placement-status.ts";
 import { countOf } from "../base/text.ts";
 import { type Cohort, count, type Member } from "./census.ts";
 
@@ -36,7 +40,10 @@ export function countsOf(cohorts: readonly Cohort[]): Pick<SpotPlacementStatus, 
 /** The `Balanced` condition. Its reason is the gravest difference between intent and fact, and its message has all. */
 export function balanceOf(cohorts: readonly Cohort[], settings: PlacementSettings, offers: Offers): Finding {
   const members = cohorts.flatMap((cohort) => cohort.members);
-  const differences = { ...floorDifferences(cohorts, members, offers), ...otherDifferences(members, settings, offers) };
+  const differences = {
+    ...floorDifferences(cohorts, members, offers),
+    ...otherDifferences(members, settings, offers),
+  };
   const reasons = BALANCE_REASONS.filter((reason) => differences[reason]);
   const [reason = "Balanced"] = reasons;
   const sentences = reasons.length === 0 ? [agreement(members)] : reasons.map((each) => differences[each]);
@@ -55,10 +62,16 @@ type Differences = Partial<Record<BalanceReason, string | false>>;
 /** What only making pods anew can mend. */
 const DRIFT = new Set<BalanceReason>(["FloorShort", "FloorOnSpot", "FloorOver", "OverflowOnDemand"]);
 
-function floorDifferences(cohorts: readonly Cohort[], members: readonly Member[], offers: Offers): Differences {
+function floorDifferences(
+  cohorts: readonly Cohort[],
+  members: readonly Member[],
+  offers: Offers,
+): Differences {
   if (!offers.onDemand && cohorts.some((cohort) => cohort.floorWanted > 0)) {
     const fact = "There is no floor to be had: no NodePool or node offers On-Demand capacity to these pods";
-    return { NoOnDemand: `${fact}, so the floor only prefers it. Allow on-demand in a NodePool that they can use.` };
+    return {
+      NoOnDemand: `${fact}, so the floor only prefers it. Allow on-demand in a NodePool that they can use.`,
+    };
   }
   const missing = sum(cohorts.map((cohort) => Math.max(0, cohort.floorMissing)));
   const extra = sum(cohorts.map((cohort) => Math.max(0, -cohort.floorMissing)));
@@ -72,7 +85,11 @@ function floorDifferences(cohorts: readonly Cohort[], members: readonly Member[]
   };
 }
 
-function otherDifferences(members: readonly Member[], settings: PlacementSettings, offers: Offers): Differences {
+function otherDifferences(
+  members: readonly Member[],
+  settings: PlacementSettings,
+  offers: Offers,
+): Differences {
   const waiting = settings.placementStrategy === "require" ? count(members, "overflow", "pending") : 0;
   const pending = count(members, "overflow", "pending") + count(members, "unmanaged", "pending") - waiting;
   const dear = count(members, "overflow", "onDemand") + count(members, "unmanaged", "onDemand");
@@ -83,7 +100,8 @@ function otherDifferences(members: readonly Member[], settings: PlacementSetting
     WaitingForSpot:
       waiting > 0 &&
       `The overflow has ${pods(waiting)} waiting for Spot capacity, and placementStrategy require allows no other.${noSpot}`,
-    OverflowOnDemand: dear > 0 && `On-Demand nodes run ${pods(dear)} outside the floor.${waiting > 0 ? "" : noSpot}`,
+    OverflowOnDemand:
+      dear > 0 && `On-Demand nodes run ${pods(dear)} outside the floor.${waiting > 0 ? "" : noSpot}`,
     Pinned:
       pinned > 0 &&
       `The template pins a capacity type or a node, or the selector uses our label, so we leave ${pods(pinned)} alone.`,

@@ -52,7 +52,9 @@ export function factOf(node: Node | undefined): Fact {
 }
 
 export function select(members: readonly Member[], intent: Intent | undefined, fact?: Fact): Member[] {
-  return members.filter((member) => member.intent === (intent ?? member.intent) && member.fact === (fact ?? member.fact));
+  return members.filter(
+    (member) => member.intent === (intent ?? member.intent) && member.fact === (fact ?? member.fact),
+  );
 }
 
 export function count(members: readonly Member[], intent: Intent | undefined, fact?: Fact): number {

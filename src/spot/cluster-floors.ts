@@ -60,7 +60,9 @@ export class ClusterFloors implements FloorSource {
 
   async readPods({ namespace, selector, revisionUid }: Floor): Promise<FloorPod[]> {
     const labelSelector = [`${PLACEMENT_LABEL}=floor`, selector].filter(Boolean).join(",");
-    const pods = await onceMore(() => this.#deps.client.list(PODS, { ...PROMPTLY, namespace, labelSelector }));
+    const pods = await onceMore(() =>
+      this.#deps.client.list(PODS, { ...PROMPTLY, namespace, labelSelector }),
+    );
     return pods
       .filter((pod) => floorRevisionOf(pod) === revisionUid)
       .map((pod) => ({ live: isLiveNow(pod), reservation: reservationOf(pod) }));
@@ -68,12 +70,17 @@ export class ClusterFloors implements FloorSource {
 
   async readLedger({ workload }: Floor): Promise<Ledger> {
     const { client, namespace } = this.#deps;
-    return ledgerOf(await onceMore(() => client.get(LEASES, { namespace, name: ledgerName(workload) }, PROMPTLY)));
+    return ledgerOf(
+      await onceMore(() => client.get(LEASES, { namespace, name: ledgerName(workload) }, PROMPTLY)),
+    );
   }
 
   async swapLedger(floor: Floor, read: Ledger, reservations: readonly Reservation[]): Promise<boolean> {
     const { client, namespace } = this.#deps;
-    const metadata = { ...ledgerMetadata(namespace, floor.workload, reservations), resourceVersion: read.version };
+    const metadata = {
+      ...ledgerMetadata(namespace, floor.workload, reservations),
+      resourceVersion: read.version,
+    };
     const written =
       read.version === undefined
         ? client.create(LEASES, { metadata }, PROMPTLY).catch(ignoring(409))
@@ -100,7 +107,9 @@ export class ClusterFloors implements FloorSource {
 }
 
 function isLiveNow({ metadata, status }: RawPod): boolean {
-  return metadata.deletionTimestamp === undefined && status?.phase !== "Succeeded" && status?.phase !== "Failed";
+  return (
+    metadata.deletionTimestamp === undefined && status?.phase !== "Succeeded" && status?.phase !== "Failed"
+  );
 }
 
 /** A kept connection that has just been closed should not cost a pod its exact answer. */

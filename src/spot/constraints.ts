@@ -2,7 +2,13 @@
 import type { Requirement } from "../api/core.ts";
 import { CAPACITY_TYPE_LABEL, HOSTNAME_LABEL } from "../api/names.ts";
 import type { Pod, PodShape } from "../kube/pod.ts";
-import { admitsValue, isEmptyTerm, type NodeConstraints, requiredTerms, requirementsOf } from "../kube/selectors.ts";
+import {
+  admitsValue,
+  isEmptyTerm,
+  type NodeConstraints,
+  requiredTerms,
+  requirementsOf,
+} from "../kube/selectors.ts";
 import type { NodeSelectorTerm } from "../kube/wire.ts";
 import { tierOf } from "./marks.ts";
 
@@ -58,5 +64,8 @@ export function ownShape(pod: Pod): PodShape {
 }
 
 function withoutCapacityType(term: NodeSelectorTerm): NodeSelectorTerm {
-  return { ...term, matchExpressions: term.matchExpressions?.filter(({ key }) => key !== CAPACITY_TYPE_LABEL) };
+  return {
+    ...term,
+    matchExpressions: term.matchExpressions?.filter(({ key }) => key !== CAPACITY_TYPE_LABEL),
+  };
 }

@@ -136,7 +136,8 @@ export class PlacementController {
       await this.#evict(placement, plan.evict);
     }
     await forEachLimited(plan.adoptions, PARALLEL_ADOPTIONS, (adoption) => this.#adopt(placement, adoption));
-    const adoptAt = plan.adoptions.length > 0 ? new Date(this.#term.clock.now().getTime() + ADOPTION_RETRY_MS) : undefined;
+    const adoptAt =
+      plan.adoptions.length > 0 ? new Date(this.#term.clock.now().getTime() + ADOPTION_RETRY_MS) : undefined;
     return earliest(plan.wakeAt, proveAt, adoptAt);
   }
 
@@ -144,7 +145,11 @@ export class PlacementController {
     const { name } = pod.metadata;
     const refusal = await this.#mover.evict(pod, false);
     if (refusal === undefined) {
-      this.#record(placement, { type: "Normal", reason: "Evicted", message: `Evicted the pod ${name} to rebalance.` });
+      this.#record(placement, {
+        type: "Normal",
+        reason: "Evicted",
+        message: `Evicted the pod ${name} to rebalance.`,
+      });
     } else {
       this.#term.log.info({ pod: keyOf(pod.metadata), refusal }, "an eviction was refused");
     }
@@ -168,7 +173,9 @@ export class PlacementController {
     if (plan.outcome !== undefined) {
       this.#moves.inc({ to: plan.outcome.to, outcome: plan.outcome.result });
     }
-    const [before, after] = [placement.status, plan.status].map((status) => findCondition(status, "Balanced"));
+    const [before, after] = [placement.status, plan.status].map((status) =>
+      findCondition(status, "Balanced"),
+    );
     noticesOf(before, after, plan.outcome).forEach((notice) => this.#record(placement, notice));
   }
 

@@ -120,7 +120,7 @@ export class FloorCounter {
       return;
     }
     // The ledger first: a reservation is struck from it only once its pod exists, so the list then has that pod.
-    const ledger = await source.readLedger(floor).catch((error: unknown) => void this.#deps.onError(error));
+    const ledger = await this.#unlessFailing(source.readLedger(floor));
     this.#reservations.see(ledger?.reservations ?? []);
     const began = { beganMs: clock.monotonicMs(), beganAt: clock.now().getTime() };
     const reading = { ...began, pods: await source.readPods(floor) };
@@ -158,7 +158,11 @@ export class FloorCounter {
     this.#reservations.see(made);
     this.#reservations.keepUnrecorded(recorded ? [] : made);
     winners.forEach((claim, index) => {
-      claim.settle({ tier: "floor", reservation: made[index]?.id, fallback: recorded ? undefined : "ledger_failed" });
+      claim.settle({
+        tier: "floor",
+        reservation: made[index]?.id,
+        fallback: recorded ? undefined : "ledger_failed",
+      });
     });
     const others = claims.slice(winners.length);
     settleAll(withPurpose(others, "adopt"), { tier: "overflow" });
@@ -168,14 +172,17 @@ export class FloorCounter {
     return true;
   }
 
-  /** Undefined if the ledger cannot be had at all. */
-  async #record(floor: Floor, ledger: Ledger | undefined, all: Reservation[]): Promise<boolean | undefined> {
-    try {
-      return ledger && (await this.#deps.source.swapLedger(floor, ledger, all));
-    } catch (error) {
+  /** Without the ledger, each replica still counts for itself. */
+  #unlessFailing<T>(call: Promise<T>): Promise<T | undefined> {
+    return call.catch((error: unknown) => {
       this.#deps.onError(error);
       return undefined;
-    }
+    });
+  }
+
+  /** Undefined if the ledger cannot be had at all. */
+  async #record(floor: Floor, ledger: Ledger | undefined, all: Reservation[]): Promise<boolean | undefined> {
+    return ledger && this.#unlessFailing(this.#deps.source.swapLedger(floor, ledger, all));
   }
 
   #newReservation({ revisionUid }: Floor): Reservation {

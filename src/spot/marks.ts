@@ -1,7 +1,11 @@
 // The label and annotations by which a pod says where it was meant to go.
 import { controllerOf, type Labels, type ObjectMeta } from "../api/core.ts";
 import { DELETION_COST_ANNOTATION, PLACEMENT_LABEL } from "../api/names.ts";
-import { FLOOR_DELETION_COST, PLACED_FOR_ANNOTATION, RESERVATION_ANNOTATION } from "../api/spot-placement-names.ts";
+import {
+  FLOOR_DELETION_COST,
+  PLACED_FOR_ANNOTATION,
+  RESERVATION_ANNOTATION,
+} from "../api/spot-placement-names.ts";
 
 export type Tier = "floor" | "overflow";
 
@@ -23,8 +27,14 @@ export function reservationOf(pod: Marked): string | undefined {
   return tierOf(pod) === "floor" ? pod.metadata.annotations?.[RESERVATION_ANNOTATION] : undefined;
 }
 
-export function marksFor(pod: Marked, tier: Tier, reservation?: string): { labels: Labels; annotations: Labels } {
-  const annotations: Record<string, string> = { [PLACED_FOR_ANNOTATION]: controllerOf(pod.metadata)?.uid ?? "" };
+export function marksFor(
+  pod: Marked,
+  tier: Tier,
+  reservation?: string,
+): { labels: Labels; annotations: Labels } {
+  const annotations: Record<string, string> = {
+    [PLACED_FOR_ANNOTATION]: controllerOf(pod.metadata)?.uid ?? "",
+  };
   if (tier === "floor") {
     // On top of the template's own cost, which the overflow has too.
     annotations[DELETION_COST_ANNOTATION] = String(Math.min(LARGEST_COST, costOf(pod) + FLOOR_DELETION_COST));
@@ -41,7 +51,10 @@ export function unmarkPatch(pod: Marked): { metadata: object } | undefined {
   if (annotations?.[PLACED_FOR_ANNOTATION] === undefined) {
     return undefined;
   }
-  const removed: Record<string, string | null> = { [PLACED_FOR_ANNOTATION]: null, [RESERVATION_ANNOTATION]: null };
+  const removed: Record<string, string | null> = {
+    [PLACED_FOR_ANNOTATION]: null,
+    [RESERVATION_ANNOTATION]: null,
+  };
   if (labels?.[PLACEMENT_LABEL] === "floor" && annotations[DELETION_COST_ANNOTATION] !== undefined) {
     const ownCost = Math.max(-LARGEST_COST, costOf(pod) - FLOOR_DELETION_COST);
     removed[DELETION_COST_ANNOTATION] = ownCost === 0 ? null : String(ownCost);

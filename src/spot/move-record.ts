@@ -32,7 +32,9 @@ export function returnee({ landings = [] }: MoveRecord, members: readonly Member
   const live = new Set(members.map(({ pod }) => pod.metadata.uid));
   const lost = landings.find((landing) => !live.has(landing.podUid));
   return members.find(({ pod, intent, fact }) => {
-    return lost && intent !== "floor" && fact === "onDemand" && pod.metadata.creationTimestamp >= lost.createdAt;
+    return (
+      lost && intent !== "floor" && fact === "onDemand" && pod.metadata.creationTimestamp >= lost.createdAt
+    );
   });
 }
 
@@ -49,5 +51,7 @@ export function withFailure(record: MoveRecord, cause: string, now: Date): MoveR
 }
 
 export function nextChange({ landings, pause }: MoveRecord): Date[] {
-  return [landings?.at(-1)?.until, pause?.until].flatMap((time) => (time === undefined ? [] : new Date(time)));
+  return [landings?.at(-1)?.until, pause?.until].flatMap((time) =>
+    time === undefined ? [] : new Date(time),
+  );
 }

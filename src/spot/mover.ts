@@ -50,7 +50,10 @@ export class Mover {
   /** Brings a placement's hold and labels in line with the proof, and says when to do so again. */
   async prove(key: string, proof: Proof | undefined): Promise<Date | undefined> {
     await this.#labelNodes(key, proof?.avoidedNodes ?? []);
-    const { refusal, retryAt } = await this.holds.syncHolds({ job: "spot", key }, proof?.hold ? [proof.hold] : []);
+    const { refusal, retryAt } = await this.holds.syncHolds(
+      { job: "spot", key },
+      proof?.hold ? [proof.hold] : [],
+    );
     const isNews = refusal !== undefined && refusal !== this.#refusals.get(key);
     if (refusal === undefined) {
       this.#refusals.delete(key);
@@ -73,7 +76,12 @@ export class Mover {
   /** The API server's words if it refuses, as it does when a disruption budget has no room. */
   async evict({ metadata }: Pod, dryRun: boolean): Promise<string | undefined> {
     const { name, namespace, uid } = metadata;
-    const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace }, deleteOptions: { preconditions: { uid } } };
+    const eviction = {
+      apiVersion: "policy/v1",
+      kind: "Eviction",
+      metadata: { name, namespace },
+      deleteOptions: { preconditions: { uid } },
+    };
     try {
       await this.#term.client.create(PODS, eviction, { subresource: "eviction", dryRun, retry: false });
       return undefined;
@@ -87,8 +95,13 @@ export class Mover {
 
   async #labelNodes(key: string, wanted: readonly string[]): Promise<void> {
     const label = avoidLabel(key);
-    const cached = this.#view.nodes.find(labelledNodes, "labelled").filter((node) => moveLabelsOf(node).includes(label));
-    const present = new Set([...cached.map((node) => node.metadata.name), ...(this.#labelled.get(key) ?? [])]);
+    const cached = this.#view.nodes
+      .find(labelledNodes, "labelled")
+      .filter((node) => moveLabelsOf(node).includes(label));
+    const present = new Set([
+      ...cached.map((node) => node.metadata.name),
+      ...(this.#labelled.get(key) ?? []),
+    ]);
     const changes = [
       ...wanted.filter((name) => !present.has(name)).map((name) => [name, "true"] as const),
       ...[...present].filter((name) => !wanted.includes(name)).map((name) => [name, null] as const),
@@ -102,6 +115,8 @@ export class Mover {
   }
 
   async #label(name: string, label: string, value: string | null): Promise<void> {
-    await this.#term.client.patch(NODES, { name }, { metadata: { labels: { [label]: value } } }).catch(ignoring(404));
+    await this.#term.client
+      .patch(NODES, { name }, { metadata: { labels: { [label]: value } } })
+      .catch(ignoring(404));
   }
 }

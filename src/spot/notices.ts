@@ -12,7 +12,11 @@ const OUTCOMES = {
 } as const;
 
 /** The Events for a change of the `Balanced` condition, and for the end of a move. */
-export function noticesOf(before: Condition | undefined, after: Condition | undefined, outcome?: Outcome): Notice[] {
+export function noticesOf(
+  before: Condition | undefined,
+  after: Condition | undefined,
+  outcome?: Outcome,
+): Notice[] {
   const notices: Notice[] = outcome ? [{ ...OUTCOMES[outcome.result], message: outcome.message }] : [];
   const { reason = "", message = "" } = after ?? {};
   const balanced = after?.status === "True";

@@ -1,6 +1,6 @@
+import { keyOf } from "../api/core.ts";
 import type { SpotPlacement } from "../api/spot-placement.ts";
 import { type PlacementSettings, workloadKey } from "../api/spot-placement-check.ts";
-import { keyOf } from "../api/core.ts";
 import { podsByControllerUid } from "../kube/pod.ts";
 import { cohortOf } from "./census.ts";
 import type { PlacementSnapshot } from "./plan.ts";
@@ -9,9 +9,14 @@ import { checked, type View } from "./view.ts";
 type Target = Pick<PlacementSnapshot, "rival" | "workload" | "kindIsServed" | "cohorts">;
 
 /** The part of a placement's snapshot that comes from the caches. Its cost depends on the workload's size alone. */
-export function observe(view: View, placement: SpotPlacement): Target & Pick<PlacementSnapshot, "placement" | "check" | "supply"> {
+export function observe(
+  view: View,
+  placement: SpotPlacement,
+): Target & Pick<PlacementSnapshot, "placement" | "check" | "supply"> {
   const check = checked(placement);
-  const target = check.valid ? observeTarget(view, placement, check.value) : { kindIsServed: true, cohorts: [] };
+  const target = check.valid
+    ? observeTarget(view, placement, check.value)
+    : { kindIsServed: true, cohorts: [] };
   return { placement, check, supply: view.supply(), ...target };
 }
 

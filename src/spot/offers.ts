@@ -25,9 +25,11 @@ export interface Demand extends NodeConstraints {
 }
 
 /** Kubernetes and the providers set these on every node, so a pool need not list them. */
-const WELL_KNOWN_LABEL = /^([^/]*\.)?(kubernetes\.io|k8s\.io|k8s\.aws|amazonaws\.com|azure\.com|karpenter\.[^/]+)\//;
+const WELL_KNOWN_LABEL =
+  /^([^/]*\.)?(kubernetes\.io|k8s\.io|k8s\.aws|amazonaws\.com|azure\.com|karpenter\.[^/]+)\//;
 /** Taints that come and go with a node's state. */
-const PASSING_TAINT = /^(node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io|karpenter\.sh|breakwater\.dev)\//;
+const PASSING_TAINT =
+  /^(node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io|karpenter\.sh|breakwater\.dev)\//;
 
 /** False where requiring On-Demand would keep the pod Pending for ever. */
 export function offersOnDemand(supply: Supply, demand: Demand): boolean {

@@ -35,7 +35,8 @@ const PREFERRED = [...NODE_AFFINITY, "preferredDuringSchedulingIgnoredDuringExec
 export function placementPatch(pod: NewPod, placing: Placing): Addition[] {
   const { labels, annotations } = marksFor(pod, placing.tier, placing.reservation);
   const capacity = placing.tier === "floor" ? ON_DEMAND : SPOT;
-  const isNew = (toleration: Toleration): boolean => !pod.spec.tolerations?.some((own) => sameData(own, toleration));
+  const isNew = (toleration: Toleration): boolean =>
+    !pod.spec.tolerations?.some((own) => sameData(own, toleration));
   return [
     ...addFields(pod, ["metadata", "labels"], labels),
     ...addFields(pod, ["metadata", "annotations"], annotations),
@@ -78,7 +79,9 @@ function addItems(pod: NewPod, path: Path, items: readonly unknown[], position: 
 /** A patch cannot add below a field that is missing, so the value is wrapped in each such parent. */
 function addAt(pod: NewPod, path: Path, value: unknown): Addition {
   const parent = path.slice(0, -1);
-  return valueAt(pod, parent) == null ? addAt(pod, parent, { [String(path.at(-1))]: value }) : addition(path, value);
+  return valueAt(pod, parent) == null
+    ? addAt(pod, parent, { [String(path.at(-1))]: value })
+    : addition(path, value);
 }
 
 function valueAt(root: unknown, path: Path): unknown {

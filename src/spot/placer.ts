@@ -109,7 +109,11 @@ export class Placer {
     return verdict;
   }
 
-  #placing({ pod, dryRun }: PodRequest, settings: PlacementSettings, { tier, reservation }: Verdict): Placing {
+  #placing(
+    { pod, dryRun }: PodRequest,
+    settings: PlacementSettings,
+    { tier, reservation }: Verdict,
+  ): Placing {
     const { placementStrategy, spotTolerations } = settings;
     if (tier === "overflow") {
       return { tier, required: placementStrategy === "require", tolerations: spotTolerations };
@@ -125,7 +129,8 @@ export class Placer {
   /** A revision's first pods can reach us before the watch has shown it. */
   #lookUp(namespace: string, owner: OwnerReference): Promise<Revision | undefined> {
     const lookup =
-      this.#lookups.get(owner.uid) ?? this.#read(namespace, owner).finally(() => this.#lookups.delete(owner.uid));
+      this.#lookups.get(owner.uid) ??
+      this.#read(namespace, owner).finally(() => this.#lookups.delete(owner.uid));
     this.#lookups.set(owner.uid, lookup);
     return lookup;
   }
@@ -136,7 +141,9 @@ export class Placer {
       return undefined;
     }
     const spec = REVISION_WATCHES[kind];
-    const raw = await onceMore(() => this.#deps.client.get(spec.resource, { namespace, name: owner.name }, PROMPTLY));
+    const raw = await onceMore(() =>
+      this.#deps.client.get(spec.resource, { namespace, name: owner.name }, PROMPTLY),
+    );
     return raw?.metadata.uid === owner.uid ? spec.trim(raw) : undefined;
   }
 }

@@ -41,7 +41,10 @@ export interface PlacementPlan extends Omit<RebalancePlan, "status"> {
 
 export function planPlacement(snapshot: PlacementSnapshot, now: Date): PlacementPlan {
   const { placement, check, rival, workload } = snapshot;
-  const inert = (finding: Finding): PlacementPlan => ({ status: statusBase(placement, [finding], now), adoptions: [] });
+  const inert = (finding: Finding): PlacementPlan => ({
+    status: statusBase(placement, [finding], now),
+    adoptions: [],
+  });
   if (!check.valid) {
     return inert(ready("ValidationFailed", summarize(check.problems)));
   }
@@ -74,7 +77,10 @@ function planForWorkload(
   const key = keyOf(placement.metadata);
   const previous = placement.status?.rebalance;
   const rebalance = settings.rebalance
-    ? planRebalance({ ...snapshot, key, settings, workload, offers, previous, webhookWorks: accepted.holds }, now)
+    ? planRebalance(
+        { ...snapshot, key, settings, workload, offers, previous, webhookWorks: accepted.holds },
+        now,
+      )
     : undefined;
   const adoptionsIn = (cohort: Cohort): Adoption[] =>
     adoptable(cohort).map((pod) => ({ pod, floor: floorOf(cohort.revision, settings.podSplitThreshold) }));
@@ -95,11 +101,16 @@ function offersTo({ cohorts, supply }: PlacementSnapshot, { spotTolerations }: P
   const shapes = samples.map(({ pod }) => ownShape(pod));
   return {
     onDemand: shapes.every((shape) => offersOnDemand(supply, shape)),
-    spot: shapes.every((shape) => offersSpot(supply, { ...shape, tolerations: [...shape.tolerations, ...spotTolerations] })),
+    spot: shapes.every((shape) =>
+      offersSpot(supply, { ...shape, tolerations: [...shape.tolerations, ...spotTolerations] }),
+    ),
   };
 }
 
-function missingTargetMessage({ placement, kindIsServed }: PlacementSnapshot, { targetRef }: PlacementSettings): string {
+function missingTargetMessage(
+  { placement, kindIsServed }: PlacementSnapshot,
+  { targetRef }: PlacementSettings,
+): string {
   return kindIsServed
     ? `There is no ${targetRef.kind} ${targetRef.name} in the namespace ${placement.metadata.namespace}. Create it, or correct spec.targetRef.`
     : `This cluster has no kind ${targetRef.kind}. Install its CRD, or correct spec.targetRef.kind.`;

@@ -59,10 +59,18 @@ export function proofFor(
 
 /** Whether the pod must be spread over this topology, or kept from its own kind in it. */
 function keepsApart({ shape, metadata }: Pod, topologyKey: string): boolean {
-  const spreads = shape.topologySpreadConstraints?.filter((each) => each.whenUnsatisfiable === "DoNotSchedule");
+  const spreads = shape.topologySpreadConstraints?.filter(
+    (each) => each.whenUnsatisfiable === "DoNotSchedule",
+  );
   const repels = shape.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
-  const rules: { topologyKey: string; labelSelector?: LabelSelector }[] = [...(spreads ?? []), ...(repels ?? [])];
+  const rules: { topologyKey: string; labelSelector?: LabelSelector }[] = [
+    ...(spreads ?? []),
+    ...(repels ?? []),
+  ];
   return rules.some(
-    (rule) => rule.topologyKey === topologyKey && rule.labelSelector && matchesSelector(rule.labelSelector, metadata.labels),
+    (rule) =>
+      rule.topologyKey === topologyKey &&
+      rule.labelSelector &&
+      matchesSelector(rule.labelSelector, metadata.labels),
   );
 }

@@ -6,7 +6,16 @@ import { isLive, type Pod } from "../kube/pod.ts";
 import type { Offers } from "./balance.ts";
 import { adoptable, type Cohort, factOf, type Member } from "./census.ts";
 import { type Drift, driftOf, mayDisrupt } from "./drift.ts";
-import { age, later, type MoveRecord, nextChange, PROBATION_MS, returnee, withFailure, withLanding } from "./move-record.ts";
+import {
+  age,
+  later,
+  type MoveRecord,
+  nextChange,
+  PROBATION_MS,
+  returnee,
+  withFailure,
+  withLanding,
+} from "./move-record.ts";
 import { type Proof, proofFor } from "./proof.ts";
 import type { Workload } from "./workloads.ts";
 
@@ -71,7 +80,11 @@ export function planRebalance(snapshot: RebalanceSnapshot, now: Date): Rebalance
   const pauseMessage = record.pause && `No move starts before ${record.pause.until}. ${record.pause.cause}`;
   return {
     ...step,
-    status: { ...record, move, message: message ?? pauseMessage ?? "There is nothing that a move could mend." },
+    status: {
+      ...record,
+      move,
+      message: message ?? pauseMessage ?? "There is nothing that a move could mend.",
+    },
     wakeAt: earliest(step.wakeAt, ...nextChange(record)),
   };
 }
@@ -83,8 +96,13 @@ function nextStep(situation: Situation): Step {
   }
   const back = returnee(situation.record, situation.members);
   if (back !== undefined) {
-    const advice = "Karpenter undoes such moves when it ignores preferences; placementStrategy require binds it.";
-    return fail(situation, "spot", `${nameOf(back)} is back on On-Demand within ten minutes of a move. ${advice}`);
+    const advice =
+      "Karpenter undoes such moves when it ignores preferences; placementStrategy require binds it.";
+    return fail(
+      situation,
+      "spot",
+      `${nameOf(back)} is back on On-Demand within ten minutes of a move. ${advice}`,
+    );
   }
   const [cohort] = situation.cohorts;
   const drift = cohort && driftOf(cohort, situation.offers);
@@ -101,9 +119,15 @@ function obstacleTo(situation: Situation): Step | undefined {
     return { message: "Waiting for the webhook, without which a replacement would not be placed." };
   }
   // The workload's own status lags behind its pods.
-  const allReady = members.length === workload.replicas && members.every(({ pod, node }) => pod.ready && node);
+  const allReady =
+    members.length === workload.replicas && members.every(({ pod, node }) => pod.ready && node);
   const unsteady = { message: "Waiting until the workload is fully available and not rolling out." };
-  if (!workload.steady || !allReady || cohorts.length !== 1 || cohorts.some((each) => adoptable(each).length > 0)) {
+  if (
+    !workload.steady ||
+    !allReady ||
+    cohorts.length !== 1 ||
+    cohorts.some((each) => adoptable(each).length > 0)
+  ) {
     return unsteady;
   }
   const settledAt = new Date(Date.parse(newestOf(members)) + SETTLE_MS);
@@ -140,7 +164,14 @@ function followProof(situation: Situation, move: Move, mover: Member): Step {
   const hold = situation.previous?.move?.podUid === move.podUid ? situation.hold : {};
   // A hold that was scheduled before its labels had arrived proves nothing, and is made again.
   const misplaced = proof.avoidedNodes.includes(hold.pod?.nodeName ?? "");
-  if (!misplaced && hold.pod && isLive(hold.pod) && hold.node && isWarm(hold.node) && factOf(hold.node) === "spot") {
+  if (
+    !misplaced &&
+    hold.pod &&
+    isLive(hold.pod) &&
+    hold.node &&
+    isWarm(hold.node) &&
+    factOf(hold.node) === "spot"
+  ) {
     return lackOfPermit(situation, mover) ?? evict(situation, mover, "spot");
   }
   const trouble = hold.trouble === undefined ? "" : ` So far: ${hold.trouble}`;
@@ -174,7 +205,10 @@ function followEviction(situation: Situation, move: Move): Step {
     return followReplacement(situation, move);
   }
   if (now.getTime() - Date.parse(move.since) >= EVICTION_MS) {
-    const pause = { until: later(now, NO_ROOM_PAUSE_MS), cause: `The eviction of ${move.pod} did not go through.` };
+    const pause = {
+      until: later(now, NO_ROOM_PAUSE_MS),
+      cause: `The eviction of ${move.pod} did not go through.`,
+    };
     return { record: { ...record, pause } };
   }
   // The move is recorded before the eviction, so a new leader may find it still to be done.
@@ -191,7 +225,12 @@ function followReplacement(situation: Situation, move: Move): Step {
   if (arrived !== undefined) {
     const message = `${nameOf(arrived)} has replaced ${move.pod} ${move.to === "spot" ? "on Spot" : "in the floor"}.`;
     const outcome = { to: move.to, result: "done", message } as const;
-    return { message, outcome, record: move.to === "spot" ? withLanding(record, arrived, now) : record, wakeAt: now };
+    return {
+      message,
+      outcome,
+      record: move.to === "spot" ? withLanding(record, arrived, now) : record,
+      wakeAt: now,
+    };
   }
   const [first] = newcomers;
   if (first !== undefined && newcomers.every((member) => member.fact !== "pending" && !isRight(member))) {

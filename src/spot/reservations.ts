@@ -52,7 +52,9 @@ export class Reservations {
    */
   outstanding(floor: Floor, ledger: Ledger | undefined, reading: Reading): Reservation[] {
     const arrived = new Set(reading.pods.map((pod) => pod.reservation));
-    const unrecorded = this.#unrecorded.values().filter(({ revisionUid }) => revisionUid === floor.revisionUid);
+    const unrecorded = this.#unrecorded
+      .values()
+      .filter(({ revisionUid }) => revisionUid === floor.revisionUid);
     const all = new Map([...(ledger?.reservations ?? []), ...unrecorded].map((each) => [each.id, each]));
     return [...all.values()].filter(({ id, revisionUid, at }) => {
       const lapsed =

@@ -112,7 +112,8 @@ class PlacementQueue {
   }
 
   nodeChanged(previous: Node | undefined, next: Node | undefined): void {
-    const essence = (node: Node | undefined): unknown => node && [node.metadata.labels, node.taints, isWarm(node)];
+    const essence = (node: Node | undefined): unknown =>
+      node && [node.metadata.labels, node.taints, isWarm(node)];
     if (sameData(essence(previous), essence(next))) {
       return;
     }

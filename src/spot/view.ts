@@ -1,7 +1,12 @@
 import { byPrecedence } from "../api/conditions.ts";
 import { controllerOf, type KubeObject, keyOf, type OwnerReference } from "../api/core.ts";
 import { SPOT_PLACEMENTS, type SpotPlacement } from "../api/spot-placement.ts";
-import { checkSpotPlacement, claimedWorkload, type PlacementSettings, type TargetKind } from "../api/spot-placement-check.ts";
+import {
+  checkSpotPlacement,
+  claimedWorkload,
+  type PlacementSettings,
+  type TargetKind,
+} from "../api/spot-placement-check.ts";
 import type { Checked } from "../api/validation.ts";
 import { NODE_WATCH, type Node } from "../kube/node.ts";
 import { NODE_POOL_WATCH, type NodePool } from "../kube/node-pool.ts";
@@ -19,7 +24,10 @@ import {
   type Workload,
 } from "./workloads.ts";
 
-const PLACEMENT_WATCH: WatchSpec<SpotPlacement, SpotPlacement> = { resource: SPOT_PLACEMENTS, trim: trimObject };
+const PLACEMENT_WATCH: WatchSpec<SpotPlacement, SpotPlacement> = {
+  resource: SPOT_PLACEMENTS,
+  trim: trimObject,
+};
 
 const placementsByWorkload: Index<SpotPlacement> = claimedWorkload;
 const placementsByNamespace: Index<SpotPlacement> = (placement) =>
@@ -71,7 +79,9 @@ export class View {
 
   /** The placements that lay claim to a workload, the winner first. */
   claimants(workload: string | undefined): SpotPlacement[] {
-    return workload === undefined ? [] : this.placements.find(placementsByWorkload, workload).sort(byPrecedence);
+    return workload === undefined
+      ? []
+      : this.placements.find(placementsByWorkload, workload).sort(byPrecedence);
   }
 
   revisionsOf(workload: string): Revision[] {
@@ -83,7 +93,8 @@ export class View {
   /** The very object that the reference names, and no namesake of it. */
   revision(namespace: string | undefined, owner: OwnerReference): Revision | undefined {
     const kind = revisionKindOf(owner);
-    const revision = kind && this.#watches.of(REVISION_WATCHES[kind]).store.get(keyOf({ namespace, name: owner.name }));
+    const revision =
+      kind && this.#watches.of(REVISION_WATCHES[kind]).store.get(keyOf({ namespace, name: owner.name }));
     return revision?.metadata.uid === owner.uid ? revision : undefined;
   }
 

@@ -1,5 +1,12 @@
 // Workloads and the ReplicaSets or ReplicationControllers between them and their pods, cut down to what we read.
-import { controllerOf, type KubeObject, type Labels, type ObjectMeta, type OwnerReference, type Requirement } from "../api/core.ts";
+import {
+  controllerOf,
+  type KubeObject,
+  type Labels,
+  type ObjectMeta,
+  type OwnerReference,
+  type Requirement,
+} from "../api/core.ts";
 import { PLACEMENT_LABEL } from "../api/names.ts";
 import { type TargetKind, workloadKey } from "../api/spot-placement-check.ts";
 import { resource } from "../kube/resources.ts";
@@ -83,7 +90,8 @@ function trimRevision(
   const owner = controllerOf(raw.metadata);
   const isPlaceable = owner !== undefined && kindAmong(WORKLOAD_WATCHES, owner) !== undefined;
   // A pod whose label we changed would leave such a selector, and be made again without end.
-  const selectsOnOurLabel = PLACEMENT_LABEL in matchLabels || matchExpressions.some(({ key }) => key === PLACEMENT_LABEL);
+  const selectsOnOurLabel =
+    PLACEMENT_LABEL in matchLabels || matchExpressions.some(({ key }) => key === PLACEMENT_LABEL);
   return {
     metadata: identityOf(raw.metadata),
     workload: isPlaceable ? workloadKey(raw.metadata.namespace, owner) : undefined,

@@ -98,13 +98,20 @@ function parseReview(body: string): ReviewRequest | string {
   try {
     const { data, error } = reviewSchema.safeParse(JSON.parse(body));
     const where = error?.issues[0]?.path.join(".") || "the body";
-    return data?.request ?? `This is not an AdmissionReview of ${REVIEW.apiVersion}: ${where} is missing or wrong.`;
+    return (
+      data?.request ?? `This is not an AdmissionReview of ${REVIEW.apiVersion}: ${where} is missing or wrong.`
+    );
   } catch (error) {
     return `The body is not JSON: ${messageOf(error)}`;
   }
 }
 
-async function answerInTime(request: ReviewRequest, place: Place, deps: Deps, startMs: number): Promise<Answer> {
+async function answerInTime(
+  request: ReviewRequest,
+  place: Place,
+  deps: Deps,
+  startMs: number,
+): Promise<Answer> {
   const { clock, log } = deps;
   let cancel = (): void => undefined;
   const late = new Promise<never>((_resolve, reject) => {
@@ -121,7 +128,12 @@ async function answerInTime(request: ReviewRequest, place: Place, deps: Deps, st
   }
 }
 
-async function answerTo(request: ReviewRequest, place: Place, ownNamespace: string, dueMs: number): Promise<Answer> {
+async function answerTo(
+  request: ReviewRequest,
+  place: Place,
+  ownNamespace: string,
+  dueMs: number,
+): Promise<Answer> {
   const isPod = request.kind?.kind === "Pod" && !request.kind.group && !request.subResource;
   if (!isPod || request.operation !== "CREATE") {
     return { outcome: "unchanged", warning: "Breakwater's webhook handles only the creation of pods." };
@@ -130,7 +142,10 @@ async function answerTo(request: ReviewRequest, place: Place, ownNamespace: stri
   const namespace = request.namespace ?? "";
   const dryRun = request.dryRun ?? false;
   if (namespace === ownNamespace && dryRun && pod.metadata.labels?.[PROBE_LABEL] !== undefined) {
-    return { outcome: "patched", patch: addFields(pod, ["metadata", "annotations"], { [PROBE_LABEL]: "reached" }) };
+    return {
+      outcome: "patched",
+      patch: addFields(pod, ["metadata", "annotations"], { [PROBE_LABEL]: "reached" }),
+    };
   }
   const patch = await place({ namespace, pod, dryRun, dueMs });
   return patch.length > 0 ? { outcome: "patched", patch } : { outcome: "unchanged" };

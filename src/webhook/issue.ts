@@ -16,8 +16,15 @@ export async function issueSecretData(
     notAfter: new Date(now.getTime() + CERTIFICATE_LIFE_MS),
   };
   const names = isIP(host) ? { ipAddresses: [host] } : { dnsNames: [host] };
-  const authority = await makeCertificate({ commonName: "breakwater-webhook-ca", usage: "authority", ...life });
-  const server = await makeCertificate({ commonName: "breakwater-webhook", usage: "server", ...life, ...names }, authority);
+  const authority = await makeCertificate({
+    commonName: "breakwater-webhook-ca",
+    usage: "authority",
+    ...life,
+  });
+  const server = await makeCertificate(
+    { commonName: "breakwater-webhook", usage: "server", ...life, ...names },
+    authority,
+  );
   return {
     "tls.crt": encode(server.cert),
     "tls.key": encode(server.key),

@@ -61,8 +61,15 @@ export class Reachability implements WebhookHealth {
       }
     }, term.signal);
     term.metrics.gauge(
-      { name: "webhook_available", help: "On the leader: 0 while the API server cannot call the webhook.", labels: [] },
-      () => (term.signal.aborted || this.#state.is === "unknown" ? [] : [{ labels: {}, value: Number(this.#state.is === "available") }]),
+      {
+        name: "webhook_available",
+        help: "On the leader: 0 while the API server cannot call the webhook.",
+        labels: [],
+      },
+      () =>
+        term.signal.aborted || this.#state.is === "unknown"
+          ? []
+          : [{ labels: {}, value: Number(this.#state.is === "available") }],
     );
     this.#controller.enqueue(KEY);
   }
@@ -111,7 +118,9 @@ export class Reachability implements WebhookHealth {
   async #whyUnavailable(): Promise<string | undefined> {
     const { configuration } = this.#keeper;
     const unusable = this.#keeper.whyUnusable();
-    const [placing, probing] = [PLACEMENT_WEBHOOK, PROBE_WEBHOOK].map((name) => webhookNamed(configuration, name));
+    const [placing, probing] = [PLACEMENT_WEBHOOK, PROBE_WEBHOOK].map((name) =>
+      webhookNamed(configuration, name),
+    );
     // The probe speaks for the placing webhook only while the two are called in the same way.
     if (placing === undefined || !sameData(placing.clientConfig, probing?.clientConfig)) {
       const fact = `The webhooks ${PLACEMENT_WEBHOOK} and ${PROBE_WEBHOOK} do not have the same clientConfig.`;
@@ -140,6 +149,7 @@ export class Reachability implements WebhookHealth {
 function unreachable(cause: string): string {
   // The API server's own port differs with each attempt, and status should not.
   const steady = cause.replace(/\S+:\d+->/g, "");
-  const remedy = "Check the Service or --webhook-url, and any firewall or NetworkPolicy on the way to --webhook-port.";
+  const remedy =
+    "Check the Service or --webhook-url, and any firewall or NetworkPolicy on the way to --webhook-port.";
   return `The API server cannot call the webhook: ${steady}. ${remedy}`;
 }

@@ -52,7 +52,12 @@ export class TlsKeeper {
     this.#secretRef = { namespace, name: WEBHOOK_SECRET };
     this.changes = new Listeners((error) => deps.log.error({ err: error }, "a listener failed"));
     const only = (name: string): { fieldSelector: string } => ({ fieldSelector: `metadata.name=${name}` });
-    this.#secrets = watches.of<Secret, Secret>({ resource: SECRETS, namespace, ...only(WEBHOOK_SECRET), trim: trimObject }).store;
+    this.#secrets = watches.of<Secret, Secret>({
+      resource: SECRETS,
+      namespace,
+      ...only(WEBHOOK_SECRET),
+      trim: trimObject,
+    }).store;
     this.#configurations = watches.of<WebhookConfiguration, WebhookConfiguration>({
       resource: WEBHOOK_CONFIGURATIONS,
       ...only(WEBHOOK_CONFIGURATION),
@@ -67,7 +72,11 @@ export class TlsKeeper {
     this.#configurations.onChange(onChange, signal);
     controller.enqueue(KEY);
     deps.metrics.gauge(
-      { name: "webhook_certificate_expiry_timestamp_seconds", help: "When the served certificate expires.", labels: [] },
+      {
+        name: "webhook_certificate_expiry_timestamp_seconds",
+        help: "When the served certificate expires.",
+        labels: [],
+      },
       () => (this.expiry ? [{ labels: {}, value: this.expiry.getTime() / 1000 }] : []),
     );
   }
@@ -107,13 +116,22 @@ export class TlsKeeper {
   }
 
   /** Serves the stored certificate once that is safe, and says when that will be. */
-  #changeOver(stored: Identity | undefined, configuration: WebhookConfiguration | undefined, host: string): Date | undefined {
+  #changeOver(
+    stored: Identity | undefined,
+    configuration: WebhookConfiguration | undefined,
+    host: string,
+  ): Date | undefined {
     const { clock, log } = this.#deps;
     const serving = this.#serving;
     if (stored === undefined || stored.cert === serving?.cert) {
       return undefined;
     }
-    if (serving && expiryOf(serving) > clock.now() && isValidFor(serving, host) && isTrustedBy(configuration, serving)) {
+    if (
+      serving &&
+      expiryOf(serving) > clock.now() &&
+      isValidFor(serving, host) &&
+      isTrustedBy(configuration, serving)
+    ) {
       const leftMs = isTrustedBy(configuration, stored) ? this.#spreadLeftMs(stored) : SPREAD_MS;
       if (leftMs > 0) {
         return new Date(clock.now().getTime() + leftMs);
@@ -143,8 +161,16 @@ export class TlsKeeper {
     const { client, clock, log } = this.#deps;
     if (step.action === "publish") {
       const metadata = { resourceVersion: configuration?.metadata.resourceVersion };
-      const webhooks = configuration?.webhooks?.map(({ name }) => ({ name, clientConfig: { caBundle: step.bundle } }));
-      await client.patch(WEBHOOK_CONFIGURATIONS, { name: WEBHOOK_CONFIGURATION }, { metadata, webhooks }, { type: "strategic" });
+      const webhooks = configuration?.webhooks?.map(({ name }) => ({
+        name,
+        clientConfig: { caBundle: step.bundle },
+      }));
+      await client.patch(
+        WEBHOOK_CONFIGURATIONS,
+        { name: WEBHOOK_CONFIGURATION },
+        { metadata, webhooks },
+        { type: "strategic" },
+      );
       log.info({}, "set the webhook's caBundle");
     } else if (step.action === "retire") {
       await this.#store(secret, { "ca.crt": step.bundle });
@@ -158,7 +184,10 @@ export class TlsKeeper {
   #store(secret: Secret | undefined, data: Record<string, string>): Promise<Secret> {
     const { client } = this.#deps;
     if (secret !== undefined) {
-      return client.patch(SECRETS, this.#secretRef, { metadata: { resourceVersion: secret.metadata.resourceVersion }, data });
+      return client.patch(SECRETS, this.#secretRef, {
+        metadata: { resourceVersion: secret.metadata.resourceVersion },
+        data,
+      });
     }
     const metadata = { ...this.#secretRef, labels: { "app.kubernetes.io/managed-by": "breakwater" } };
     return client.create(SECRETS, { metadata, type: "kubernetes.io/tls", data });

@@ -47,7 +47,10 @@ export function identityIn(secret: Secret | undefined): Identity | undefined {
 }
 
 /** The authority of the bundle that vouches for the identity, if any. */
-export function issuerAmong(bundle: readonly X509Certificate[], { chain }: Identity): X509Certificate | undefined {
+export function issuerAmong(
+  bundle: readonly X509Certificate[],
+  { chain }: Identity,
+): X509Certificate | undefined {
   const vouches = (authority: X509Certificate, certificate: X509Certificate): boolean =>
     certificate.raw.equals(authority.raw) ||
     (certificate.checkIssued(authority) && certificate.verify(authority.publicKey));

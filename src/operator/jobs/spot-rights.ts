@@ -35,7 +35,11 @@ const PLACING: readonly Right[] = [
     why: "Reserve slots of a floor, in one Lease a workload.",
   },
   { ...SECRET, verbs: ["get", ...WATCH], names: [WEBHOOK_SECRET], why: "Read the webhook's certificate." },
-  { ...CONFIGURATION, verbs: ["get", ...WATCH], why: "See where the API server calls the webhook, and what it trusts." },
+  {
+    ...CONFIGURATION,
+    verbs: ["get", ...WATCH],
+    why: "See where the API server calls the webhook, and what it trusts.",
+  },
 ];
 
 const ISSUING: readonly Right[] = [

@@ -7,7 +7,11 @@ import { sweepLedgers } from "../../spot/ledger-sweeper.ts";
 import { Placer } from "../../spot/placer.ts";
 import { View } from "../../spot/view.ts";
 import { admissionApp } from "../../webhook/admission.ts";
-import { WEBHOOK_CONFIGURATIONS, type WebhookSettings, webhookManifest } from "../../webhook/configuration.ts";
+import {
+  WEBHOOK_CONFIGURATIONS,
+  type WebhookSettings,
+  webhookManifest,
+} from "../../webhook/configuration.ts";
 import { NAMESPACE_WATCH, Reachability } from "../../webhook/reachability.ts";
 import { WebhookServer } from "../../webhook/server.ts";
 import { TlsKeeper } from "../../webhook/tls-keeper.ts";
@@ -44,12 +48,19 @@ async function start(replica: Replica, options: RunOptions): Promise<Job> {
   const placer = new Placer(replica, view);
   const server = new WebhookServer(admissionApp((request) => placer.place(request), replica));
   await server.listen(bindAddressOf(options), options.webhookPort);
-  const keeper = new TlsKeeper(replica, webhookSettingsOf(options), (certified) => server.useCertificate(certified));
+  const keeper = new TlsKeeper(replica, webhookSettingsOf(options), (certified) =>
+    server.useCertificate(certified),
+  );
   const podSettings = podSettingsOf(options);
   return {
     async lead(term) {
       const webhook = new Reachability(term, keeper, podSettings);
-      const controller = new PlacementController(term, { view, counter: placer.counter, webhook, podSettings });
+      const controller = new PlacementController(term, {
+        view,
+        counter: placer.counter,
+        webhook,
+        podSettings,
+      });
       reportPlacements(term, view);
       await Promise.all([webhook.stopped, controller.stopped, sweepLedgers(term, view, ledgers)]);
     },
