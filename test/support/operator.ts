@@ -1,9 +1,19 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { afterAll, onTestFailed, vi } from "vitest";
+import { afterAll, expect, onTestFailed, vi } from "vitest";
+import { systemClock } from "../../src/base/clock.ts";
+import { connect } from "../../src/kube/connect.ts";
+import { flagName, readOptions } from "../../src/operator/flag.ts";
+import { installBasics } from "../../src/operator/install.ts";
+import { loadJobs } from "../../src/operator/load-jobs.ts";
+import { RUN_FLAGS, type RunOptions } from "../../src/operator/options.ts";
 import { freePort } from "../../src/sandbox/ports.ts";
+import { type ScratchDirectory, scratchDirectory } from "../../src/sandbox/processes.ts";
+import { createAccount, kubeconfigAs, rightsFor, showsMissingRight } from "./account.ts";
 
 export { freePort };
 
@@ -19,13 +29,28 @@ export interface LogLine {
 export interface OperatorOptions {
   /** Flags by name, without the dashes. They win over the defaults, and undefined drops one. */
   flags?: Record<string, string | number | undefined>;
-  /** Whether to pass `--install`. */
+  /** False leaves out what `--install` creates. */
   install?: boolean;
+  /** Keeps the kubeconfig's own credentials, and leaves the installation to the operator's `--install`. */
+  ownCredentials?: boolean;
 }
 
 const running = new Set<Operator>();
+/** Each gives the lines in which one operator was refused a right that the chart does not grant. */
+const refusalReaders: (() => string[])[] = [];
+let scratch: ScratchDirectory | undefined;
 
-afterAll(() => Promise.all([...running].map((operator) => operator.kill())));
+afterAll(async () => {
+  await Promise.all([...running].map((operator) => operator.kill()));
+  await scratch?.remove();
+  expectNoMissingRights();
+});
+
+/** The operator survives a refusal and tries again, so without this a test could pass in spite of one. */
+function expectNoMissingRights(): void {
+  const refusals = new Set(refusalReaders.flatMap((read) => read()));
+  expect([...refusals], "rights that the job's rights() must declare").toEqual([]);
+}
 
 /** The built operator in a process of its own, so that tests can stop, kill and freeze it. */
 export class Operator {
@@ -36,10 +61,13 @@ export class Operator {
   readonly #exited: Promise<unknown>;
   stderr = "";
 
-  constructor(args: string[], ports: { httpPort: number; webhookPort: number }) {
+  constructor(args: string[], ports: { httpPort: number; webhookPort: number }, env = process.env) {
     this.httpPort = ports.httpPort;
     this.webhookPort = ports.webhookPort;
-    this.process = spawn(process.execPath, [MAIN, "run", ...args], { stdio: ["ignore", "pipe", "pipe"] });
+    this.process = spawn(process.execPath, [MAIN, "run", ...args], {
+      env,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
     this.#exited = once(this.process, "close").then(() => running.delete(this));
     createInterface(this.process.stdout!).on("line", (line) => this.logs.push(JSON.parse(line)));
     this.process.stderr!.on("data", (chunk) => {
@@ -60,6 +88,18 @@ export class Operator {
       .filter((line) => Object.entries(labels).every(([key, value]) => line.includes(`${key}="${value}"`)))
       .map((line) => Number(line.split(" ").at(-1)));
     return values.length === 0 ? undefined : values.reduce((a, b) => a + b);
+  }
+
+  async waitUntilReady(): Promise<void> {
+    const isReady = async () => {
+      if (this.process.exitCode !== null) {
+        throw new Error(`the operator exited with ${this.process.exitCode}: ${this.stderr}`);
+      }
+      const response = await this.get("/readyz").catch(() => undefined);
+      await response?.text();
+      return response?.ok;
+    };
+    await vi.waitUntil(isReady, { timeout: 60_000, interval: 100 });
   }
 
   async isLeader(): Promise<boolean> {
@@ -87,7 +127,10 @@ export class Operator {
   }
 }
 
-/** Starts a replica and waits until it is ready. Whatever still runs at the end of the file is killed. */
+/**
+ * Starts a replica, with only the rights that the chart grants for its jobs and mode, and waits until it is
+ * ready. Whatever still runs at the end of the file is killed.
+ */
 export async function startOperator(
   cluster: { kubeconfig: string },
   options: OperatorOptions = {},
@@ -102,23 +145,62 @@ export async function startOperator(
     "webhook-url": `https://127.0.0.1:${webhookPort}`,
     ...options.flags,
   };
-  const args = Object.entries(flags).flatMap(([name, value]) =>
-    value === undefined ? [] : `--${name}=${value}`,
-  );
-  const operator = new Operator(options.install === false ? args : ["--install", ...args], {
-    httpPort,
-    webhookPort,
-  });
-  const isReady = async () => {
-    if (operator.process.exitCode !== null) {
-      throw new Error(`the operator exited with ${operator.process.exitCode}: ${operator.stderr}`);
-    }
-    const response = await operator.get("/readyz").catch(() => undefined);
-    await response?.text();
-    return response?.ok;
-  };
-  await vi.waitUntil(isReady, { timeout: 60_000, interval: 100 });
+  const install = options.install !== false;
+  const ports = { httpPort, webhookPort };
+  const operator = options.ownCredentials
+    ? new Operator([...(install ? ["--install"] : []), ...argsOf(flags)], ports)
+    : await startRestricted(cluster.kubeconfig, flags, install, ports);
+  await operator.waitUntilReady();
   return operator;
+}
+
+type FlagValues = NonNullable<OperatorOptions["flags"]>;
+
+function argsOf(flags: FlagValues): string[] {
+  return Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
+}
+
+function runOptionsOf(flags: FlagValues): RunOptions {
+  const given = Object.keys(RUN_FLAGS).map((name) => [name, flags[flagName(name).slice(2)]?.toString()]);
+  return readOptions(RUN_FLAGS, Object.fromEntries(given), {});
+}
+
+/** An administrator installs, as Helm would, and the operator gets a ServiceAccount's token. */
+async function startRestricted(
+  adminKubeconfig: string,
+  flags: FlagValues,
+  install: boolean,
+  ports: { httpPort: number; webhookPort: number },
+): Promise<Operator> {
+  const options = runOptionsOf(flags);
+  const rights = await rightsFor(options);
+  const admin = await connect({ kubeconfig: adminKubeconfig }, systemClock, "test");
+  try {
+    if (install) {
+      await installBasics(admin, systemClock, options.namespace);
+      for (const job of await loadJobs(options.controllers)) {
+        await job.install?.(admin, options);
+      }
+    }
+    const account = await createAccount(admin, options.namespace, rights);
+    scratch ??= scratchDirectory(join(tmpdir(), "breakwater-test-"));
+    const kubeconfig = await kubeconfigAs(
+      admin,
+      account,
+      options.kubeconfig ?? adminKubeconfig,
+      scratch.path,
+    );
+    const operator = new Operator(argsOf({ ...flags, kubeconfig }), ports);
+    refusalReaders.push(() =>
+      operator.logs
+        .flatMap((line) => Object.values(line))
+        .filter((value) => typeof value === "string")
+        .filter((text) => showsMissingRight(text, rights, options.namespace)),
+    );
+    return operator;
+  } finally {
+    await admin.close();
+  }
 }
 
 /** Pass it to `beforeEach`: a test that fails then shows what the running operators last logged. */
