@@ -13,7 +13,7 @@ export const HEALTH_ANNOTATIONS = [
   HEARTBEAT_ANNOTATION,
 ] as const;
 
-/** Followed by a hash of a workload: a node that its replacements would refuse, so its holds do too. */
+/** Followed by a hash of a workload: a node that its pods would refuse, so its holds do too. The value is a job. */
 export const AVOID_LABEL_PREFIX = "breakwater.dev/avoid-";
 /** On a hold: the same hash. */
 export const WORKLOAD_LABEL = "breakwater.dev/workload";

@@ -1,8 +1,52 @@
+import { NODE_LEASE_NAMESPACE } from "../../api/names.ts";
+import { stockGraceSeconds } from "../../api/node-health-names.ts";
 import { NODE_HEALTH_POLICIES } from "../../api/node-health-policy.ts";
-import type { JobModule } from "../job-module.ts";
-import { kindRights } from "../rights.ts";
+import { healthJob } from "../../health/job.ts";
+import { serverVersion } from "../../kube/connect.ts";
+import { type JobModule, podSettingsOf } from "../job-module.ts";
+import { kindRights, type Right, WATCH } from "../rights.ts";
+
+const RIGHTS: readonly Right[] = [
+  ...kindRights(NODE_HEALTH_POLICIES),
+  {
+    group: "coordination.k8s.io",
+    resource: "leases",
+    verbs: ["get", ...WATCH],
+    scope: NODE_LEASE_NAMESPACE,
+    why: "Hear each kubelet's heartbeat, and read it again before every step.",
+  },
+  {
+    group: "",
+    resource: "nodes",
+    verbs: ["get", "patch"],
+    scope: "cluster",
+    why: "Taint a silent node, record its deadlines, and label the nodes that a hold must avoid.",
+  },
+  {
+    group: "",
+    resource: "nodes/status",
+    verbs: ["patch"],
+    scope: "cluster",
+    why: "Mark an unreachable node Unknown.",
+  },
+  {
+    group: "",
+    resource: "pods/status",
+    verbs: ["patch"],
+    scope: "cluster",
+    why: "Mark its pods NotReady, and say why they are evicted.",
+  },
+  { group: "", resource: "pods", verbs: ["delete"], scope: "cluster", why: "Evict its pods." },
+];
 
 export const job: JobModule = {
-  rights: () => kindRights(NODE_HEALTH_POLICIES),
-  start: () => ({ lead: () => Promise.resolve() }),
+  rights: () => [...RIGHTS],
+  async start(replica, options) {
+    const standalone = options.nodeLifecycle === "standalone";
+    const graceSeconds = standalone
+      ? options.nodeGraceSeconds
+      : stockGraceSeconds((await serverVersion(replica.client)).gitVersion);
+    const settings = { standalone, graceSeconds, startupGraceSeconds: options.nodeStartupGraceSeconds };
+    return healthJob(replica, settings, podSettingsOf(options));
+  },
 };

@@ -1,0 +1,290 @@
+// Failover beside the stock controllers at their defaults. The scenarios run at once, each on nodes of its own.
+import { afterAll, beforeAll, describe, test, vi } from "vitest";
+import { HOSTNAME_LABEL, UNREACHABLE_TAINT, ZONE_LABEL } from "../../src/api/names.ts";
+import { UNREACHABLE_SINCE_ANNOTATION } from "../../src/api/node-health-names.ts";
+import { NODE_HEALTH_POLICIES } from "../../src/api/node-health-policy.ts";
+import { NODES, PODS, resource } from "../../src/kube/resources.ts";
+import { READY_ANNOTATION } from "../../src/sandbox/annotations.ts";
+import { waitFor } from "../../src/sandbox/wait.ts";
+import { expectSoundStatus } from "../support/conditions.ts";
+import { numbered, tolerating, Ward } from "../support/health.ts";
+import { type DeploymentOptions, deployment, nodePool } from "../support/objects.ts";
+import { type Operator, startOperator } from "../support/operator.ts";
+import { useSandbox } from "../support/sandbox.ts";
+
+const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
+const STATEFUL_SETS = resource("apps/v1", "StatefulSet", "statefulsets");
+const TIMES = { suspectAfterSeconds: 4, gracePeriodSeconds: 6 };
+const PATIENCE = { timeoutMs: 60_000 };
+const NO_HOLDS = { ...TIMES, prewarm: false };
+
+const sandbox = useSandbox({ leaseSeconds: 6, bootSeconds: 2 });
+const ward = new Ward();
+let operator: Operator;
+
+vi.setConfig({ maxConcurrency: 10 });
+afterAll(() => ward.close());
+beforeAll(async () => {
+  await ward.open(sandbox.client);
+  operator = await startOperator(sandbox, { flags: { controllers: "health" } });
+  // Enough sound nodes that all the deaths below stay under the cluster's guard.
+  await ward.addNodes(numbered("ballast", 12), { taints: [{ key: "ballast", effect: "NoSchedule" }] });
+});
+
+/** A node in a zone of its own, so that it waits for no other node's NoExecute taint. */
+function addNode(name: string, group = name) {
+  return ward.addNodes([name], { zone: name, labels: { group } });
+}
+
+async function runOnPool(name: string, zones: string[] | undefined, options: DeploymentOptions) {
+  await sandbox.apply(
+    nodePool(name, { zones, labels: { group: name }, consolidateAfter: "Never" }),
+    deployment(name, { pool: name, ...options }),
+  );
+  await untilReady(name, options.replicas ?? 1);
+  return ward.podsOf(name).map((pod) => pod.nodeName!);
+}
+
+async function untilReady(app: string, replicas: number, notOn: string[] = []) {
+  const ready = () => ward.podsOf(app).filter((pod) => pod.ready && !notOn.includes(pod.nodeName!));
+  await waitFor(`${replicas} Ready pods of ${app}`, () => ready().length === replicas, PATIENCE);
+}
+
+async function placedHolds(policy: string, count: number) {
+  const placed = () => ward.holds(policy).flatMap((hold) => (hold.ready ? [hold.nodeName!] : []));
+  await waitFor(`${count} placed holds of ${policy}`, () => placed().length === count, PATIENCE);
+  return placed();
+}
+
+function nodesOfGroup(group: string) {
+  const nodes = ward.nodes.list().filter(({ metadata }) => metadata.labels?.group === group);
+  return nodes.map(({ metadata }) => metadata.name);
+}
+
+/** The eviction is held back until the test has seen what it came for. */
+function evictNow(name: string) {
+  return sandbox.client.patch(NODE_HEALTH_POLICIES, { name }, { spec: { evictAfterSeconds: 0 } });
+}
+
+describe.concurrent("pre-warm", () => {
+  test("a dead node's pods go at the cap, onto a node that is already there, and no other pool is touched", async ({
+    expect,
+  }) => {
+    const [dead = ""] = await runOnPool("shop", undefined, { cpu: "600m", replicas: 2 });
+    await addNode("bystander");
+    await ward.addPods("bystander", ["bystander"]);
+    await ward.addPolicy("shop", { ...TIMES, evictAfterSeconds: 14 });
+    const victims = ward.podsOn(dead).map((pod) => pod.metadata.name);
+    await sandbox.powerOff(dead, "bystander");
+
+    const held = await placedHolds("shop", victims.length);
+    await expect
+      .poll(() => ward.troubled("shop", dead))
+      .toMatchObject({
+        stage: "Unreachable",
+        nextStage: "Evicting",
+        podsToEvict: victims.length,
+        holdsWanted: victims.length,
+        holdsReady: victims.length,
+      });
+    const deadlineMs = Date.parse((await ward.troubled("shop", dead))!.nextDeadline!);
+    expect(deadlineMs - ward.renewedAt.get(dead)!).toBeGreaterThan(19_000);
+    expect(ward.podsOn(dead).filter((pod) => pod.ready)).toEqual([]);
+    const before = nodesOfGroup("shop");
+
+    await untilReady("shop", 2, [dead]);
+    for (const name of victims) {
+      expect(ward.deletedAt.get(name)).toBeGreaterThanOrEqual(deadlineMs);
+    }
+    expect(ward.podsOf("shop").map((pod) => pod.nodeName)).toEqual(expect.arrayContaining(held));
+    await expect.poll(() => ward.holds("shop")).toEqual([]);
+    expect(before).toEqual(expect.arrayContaining(nodesOfGroup("shop")));
+    await expect
+      .poll(() => ward.eventReasons(dead))
+      .toEqual(expect.arrayContaining(["NodeSuspect", "NodeUnreachable", "NodeEvicting"]));
+    expect(ward.marksOn("bystander")).toEqual([]);
+    expect(ward.deletedAt.has("bystander")).toBe(false);
+  });
+
+  test("two siblings with hostname anti-affinity land on held room, and a scale-out is not delayed", async ({
+    expect,
+  }) => {
+    const term = { topologyKey: HOSTNAME_LABEL, labelSelector: { matchLabels: { app: "apart" } } };
+    const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } };
+    const first = await runOnPool("apart", undefined, { cpu: "100m", replicas: 4, spec: { affinity } });
+    await ward.addPolicy("apart", TIMES);
+    const dead = first.slice(0, 2);
+    await sandbox.powerOff(...dead);
+
+    const spare = await placedHolds("apart", 2);
+    expect(new Set([...first, ...spare]).size).toBe(6);
+    await sandbox.client.patch(
+      DEPLOYMENTS,
+      { name: "apart", namespace: "default" },
+      { spec: { replicas: 5 } },
+    );
+    await untilReady("apart", 3, dead);
+    const taken = ward.podsOf("apart").flatMap(({ nodeName }) => (first.includes(nodeName!) ? [] : nodeName));
+    expect(spare).toContain(taken[0]);
+
+    // The newcomer has made one hold useless, so that one moves to a node of its own.
+    await expect.poll(() => ward.holds("apart").map((hold) => hold.nodeName)).not.toContain(taken[0]);
+    const held = await placedHolds("apart", 2);
+    await evictNow("apart");
+    await untilReady("apart", 5, dead);
+    expect(ward.podsOf("apart").map((pod) => pod.nodeName)).toEqual(expect.arrayContaining(held));
+    await expect.poll(() => ward.holds("apart")).toEqual([]);
+    await expect.poll(() => ward.marksOn(first[3]!)).toEqual([]);
+  });
+
+  test("a pod that spreads by zone is held for in the zone that it leaves", async ({ expect }) => {
+    const labelSelector = { matchLabels: { app: "spread" } };
+    const spread = { topologyKey: ZONE_LABEL, maxSkew: 1, whenUnsatisfiable: "DoNotSchedule", labelSelector };
+    const zones = ["test-zone-a", "test-zone-b", "test-zone-c"];
+    const requirement = { key: ZONE_LABEL, operator: "In", values: zones };
+    const nodeSelectorTerms = [{ matchExpressions: [requirement] }];
+    const affinity = {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+    };
+    const spec = { topologySpreadConstraints: [spread], affinity };
+    const nodes = await runOnPool("spread", zones, { cpu: "100m", replicas: 3, spec });
+    const zoneOf = (name: string) => ward.nodes.get(name)!.metadata.labels![ZONE_LABEL];
+    const dead = nodes.find((name) => zoneOf(name) === "test-zone-c")!;
+    await ward.addPolicy("spread", TIMES);
+    await sandbox.powerOff(dead);
+
+    const [held = ""] = await placedHolds("spread", 1);
+    expect(zoneOf(held)).toBe("test-zone-c");
+    await evictNow("spread");
+    await untilReady("spread", 3, [dead]);
+    expect(ward.podsOf("spread").map((pod) => pod.nodeName)).toContain(held);
+  });
+
+  test("a node that reports Ready=False gets holds and no cap, and loses them when it is well", async ({
+    expect,
+  }) => {
+    const [sick = ""] = await runOnPool("sick", undefined, { cpu: "600m" });
+    await ward.addPolicy("sick", { ...TIMES, evictAfterSeconds: 0 });
+    await sandbox.annotateNode(sick, { [READY_ANNOTATION]: "false" });
+
+    await placedHolds("sick", 1);
+    await expect.poll(() => ward.troubled("sick", sick)).toMatchObject({ stage: "NotReady", holdsReady: 1 });
+    await sandbox.annotateNode(sick, { [READY_ANNOTATION]: null });
+    await expect.poll(() => ward.holds("sick")).toEqual([]);
+    expect(ward.podsOf("sick").map((pod) => pod.nodeName)).toEqual([sick]);
+  });
+});
+
+describe.concurrent("stages", () => {
+  test("a node that returns loses our marks, and its pods are Ready again", async ({ expect }) => {
+    await addNode("back");
+    await ward.addPods("back", numbered("back", 6));
+    await ward.addPolicy("back", { ...NO_HOLDS, evictAfterSeconds: 200 });
+    await sandbox.powerOff("back");
+    await expect.poll(() => ward.readiness("back")).toBe("Unknown");
+    expect(ward.isSuspect("back")).toBe(true);
+    await expect.poll(() => ward.podsOn("back").filter((pod) => pod.ready)).toEqual([]);
+
+    await sandbox.powerOn("back");
+    await expect.poll(() => ward.marksOn("back")).toEqual([]);
+    await expect.poll(() => ward.podsOn("back").filter((pod) => pod.ready)).toHaveLength(6);
+    await expect
+      .poll(async () => (await ward.status("back"))?.nodes)
+      .toMatchObject({ covered: 1, troubled: 0 });
+    await expect.poll(() => ward.eventReasons("back")).toContain("NodeRecovered");
+  });
+
+  test("a StatefulSet pod is not forced, an unlimited toleration is honoured, and status explains", async ({
+    expect,
+  }) => {
+    await addNode("stateful");
+    await ward.addPods("stateful", ["for-ever"], { spec: { tolerations: tolerating() } });
+    const { metadata, spec } = deployment("db", { spec: { nodeSelector: { group: "stateful" } } });
+    await sandbox.client.create(STATEFUL_SETS, { metadata, spec });
+    await untilReady("db", 1);
+    const { uid } = ward.pod("db-0")!.metadata;
+    await ward.addPolicy("stateful", { ...NO_HOLDS, evictAfterSeconds: 0 });
+    await sandbox.powerOff("stateful");
+
+    await expect
+      .poll(() => ward.troubled("stateful", "stateful"))
+      .toMatchObject({
+        stage: "Evicting",
+        podsEvicted: 1,
+        podsToEvict: 0,
+        message: expect.stringMatching(/StatefulSet pod default\/db-0 cannot be replaced .* delete the Node/),
+      });
+    expect(await sandbox.client.get(PODS, { name: "db-0", namespace: "default" })).toMatchObject({
+      metadata: { uid, deletionGracePeriodSeconds: 30 },
+    });
+    expect(ward.pod("db-0")?.disruption).toBe("DeletionByTaintManager");
+    expect(ward.nodes.get("stateful")?.taints).toContainEqual(
+      expect.objectContaining({ key: UNREACHABLE_TAINT, effect: "NoExecute" }),
+    );
+    expect(ward.deletedAt.has("for-ever")).toBe(false);
+  });
+
+  test("Observe says what Enforce would have done, and writes to no node or pod", async ({ expect }) => {
+    await addNode("watched");
+    await sandbox.apply(deployment("watched", { spec: { nodeSelector: { group: "watched" } } }));
+    await untilReady("watched", 1);
+    await ward.addPolicy("watched", { ...TIMES, mode: "Observe", evictAfterSeconds: 1 });
+    await sandbox.powerOff("watched");
+
+    await expect
+      .poll(() => ward.troubled("watched", "watched"))
+      .toMatchObject({
+        stage: "Evicting",
+        holdsWanted: 1,
+        message: expect.stringContaining("Enforce would have evicted its pods"),
+      });
+    const counted = { policy: "watched", mode: "Observe", stage: "Evicting" };
+    expect(await operator.metric("breakwater_health_stages_total", counted)).toBe(1);
+    const writes = await sandbox.writesBy("breakwater");
+    const touched = writes.filter(
+      ({ resource, name }) => /nodes|pods/.test(resource) && name?.includes("watched"),
+    );
+    expect(touched).toEqual([]);
+  });
+
+  test("a policy that turns invalid, or is deleted, gives up all that it held", async ({ expect }) => {
+    await addNode("freed");
+    await ward.addPolicy("freed", NO_HOLDS);
+    await sandbox.powerOff("freed");
+    await expect.poll(() => ward.marksOn("freed")).toContain(UNREACHABLE_SINCE_ANNOTATION);
+
+    const edit = (nodeSelector: object) =>
+      sandbox.client.patch(NODE_HEALTH_POLICIES, { name: "freed" }, { spec: { nodeSelector } });
+    await edit({ matchLabel: { group: "freed" } });
+    await expect
+      .poll(async () => (await ward.status("freed"))?.conditions)
+      .toMatchObject([{ reason: "ValidationFailed", message: expect.stringContaining('not "matchLabel"') }]);
+    expectSoundStatus(await ward.status("freed"), 2);
+    await expect.poll(() => ward.marksOn("freed")).toEqual([]);
+
+    await edit({ matchLabel: null });
+    await expect.poll(() => ward.isSuspect("freed")).toBe(true);
+    await sandbox.client.delete(NODE_HEALTH_POLICIES, { name: "freed" });
+    await expect.poll(() => ward.marksOn("freed")).toEqual([]);
+  });
+
+  test("where policies overlap Enforce wins, and one that asks for later than stock is told so", async ({
+    expect,
+  }) => {
+    await addNode("shared");
+    await ward.addPolicy("shared", { mode: "Observe" });
+    await ward.addPolicy("younger", {
+      nodeSelector: { matchLabels: { group: "shared" } },
+      gracePeriodSeconds: 90,
+    });
+    await expect
+      .poll(async () => (await ward.status("shared"))?.nodes)
+      .toMatchObject({ covered: 0, lost: 1 });
+    const status = await ward.status("younger");
+    expect(status?.nodes).toMatchObject({ covered: 1, lost: 0 });
+    expect(status?.conditions?.[0]?.message).toMatch(/gracePeriodSeconds is later than the stock controller/);
+
+    await sandbox.client.delete(NODES, { name: "shared" });
+    await expect.poll(async () => (await ward.status("younger"))?.nodes?.covered).toBe(0);
+  });
+});
