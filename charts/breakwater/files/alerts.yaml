@@ -1,0 +1,54 @@
+# A Prometheus rule file. The chart wraps it in a PrometheusRule; without the Prometheus operator, load it as it is.
+groups:
+  - name: breakwater
+    rules:
+      - alert: BreakwaterNoLeader
+        expr: absent(breakwater_leader == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of Breakwater leads, so no hold is replaced and no node is watched.
+      - alert: BreakwaterWatchDown
+        expr: min by (resource) (breakwater_watch_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Breakwater cannot watch {{ $labels.resource }}.
+      - alert: BreakwaterReconcilesFailing
+        expr: sum by (controller) (rate(breakwater_reconciles_total{outcome="error"}[10m])) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: Breakwater's {{ $labels.controller }} controller keeps failing.
+      - alert: BreakwaterPoolNotWarm
+        expr: breakwater_warmup_holds_ready < breakwater_warmup_holds_wanted
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The warmup {{ $labels.warmup }} lacks room in the NodePool {{ $labels.nodepool }}.
+      - alert: BreakwaterWebhookUnavailable
+        expr: breakwater_webhook_available == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server cannot call Breakwater's webhook, so new pods are not placed.
+      - alert: BreakwaterCertificateExpiring
+        expr: min(breakwater_webhook_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The certificate of Breakwater's webhook expires within a week.
+      - alert: BreakwaterFloorShort
+        expr: >-
+          breakwater_placement_floor_pods{state="standing"}
+          < ignoring (state) breakwater_placement_floor_pods{state="wanted"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The placement {{ $labels.namespace }}/{{ $labels.placement }} has too few pods on On-Demand.
+      - alert: BreakwaterGuardHolding
+        expr: breakwater_health_guard == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: So many nodes are unhealthy that Breakwater holds back its failover ({{ $labels.scope }} {{ $labels.policy }}).

@@ -1,0 +1,62 @@
+# Made by "npm run generate". Edit the source instead.
+always:
+  own:
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      verbs:
+        - create
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      resourceNames:
+        - breakwater-leader
+      verbs:
+        - get
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - create
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - list
+        - watch
+  cluster:
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - karpenter.sh
+      resources:
+        - nodepools
+      verbs:
+        - list
+        - watch
+  default:
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - create
+        - patch

@@ -1,0 +1,99 @@
+# Made by "npm run generate". Edit the source instead.
+alongside:
+  cluster:
+    - apiGroups:
+        - breakwater.dev
+      resources:
+        - nodehealthpolicies
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - breakwater.dev
+      resources:
+        - nodehealthpolicies/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
+      verbs:
+        - get
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - nodes/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - delete
+  kube-node-lease:
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      verbs:
+        - get
+        - list
+        - watch
+standalone:
+  cluster:
+    - apiGroups:
+        - breakwater.dev
+      resources:
+        - nodehealthpolicies
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - breakwater.dev
+      resources:
+        - nodehealthpolicies/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
+      verbs:
+        - get
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - nodes/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - delete
+  kube-node-lease:
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      verbs:
+        - get
+        - list
+        - watch

@@ -1,0 +1,43 @@
+# Made by "npm run generate". Edit the source instead.
+always:
+  cluster:
+    - apiGroups:
+        - wavek8s.com
+      resources:
+        - wavekarpenternodewarmups
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - wavek8s.com
+      resources:
+        - wavekarpenternodewarmups/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
+      verbs:
+        - patch
+    - apiGroups:
+        - apps
+      resources:
+        - daemonsets
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - karpenter.k8s.aws
+      resources:
+        - ec2nodeclasses
+      verbs:
+        - list
+        - watch
+  own:
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - patch

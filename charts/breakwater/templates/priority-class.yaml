@@ -1,0 +1,1 @@
+{{ include "breakwater.labelled" (list . (.Files.Get "files/priority-class.yaml" | fromYaml)) }}

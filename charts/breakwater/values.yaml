@@ -1,0 +1,115 @@
+# Made by "npm run generate". Edit the source instead.
+
+image:
+  # Where you pushed the image. None is published.
+  repository: breakwater
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:..., which wins over the tag.
+  digest: ""
+  # When to pull it. One of: Always, IfNotPresent, Never.
+  pullPolicy: IfNotPresent
+  # Secrets in the release's namespace, for this image.
+  pullSecrets: []
+
+warmup:
+  # Run node warmup. Switching a job off also drops its rights.
+  enabled: true
+
+spot:
+  # Run Spot placement, with its webhook.
+  enabled: true
+  webhook:
+    # The webhook's port on the pod.
+    port: 9443
+    # https://HOST:PORT, for an API server that cannot reach the Service.
+    url: ""
+    # Place pods only in the namespaces that match.
+    namespaceSelector: {}
+  certManager:
+    # Take the webhook's certificate from cert-manager. Otherwise the operator makes it.
+    enabled: false
+    # An issuer that fills in ca.crt. Empty makes a private CA.
+    issuerRef: {}
+
+health:
+  # Run node health.
+  enabled: true
+  # Use standalone only where the stock node controllers are switched off. One of: alongside, standalone.
+  nodeLifecycle: alongside
+
+holds:
+  # The image of a hold.
+  pauseImage: registry.k8s.io/pause:3.10
+  # For pre-pull: it has cp and a static /bin/true.
+  helperImage: busybox:1.37.0-musl
+  # Secrets in the release's namespace, for the pause image and a warmup's own images.
+  pullSecrets: []
+  # Extra labels for holds and pullers.
+  labels: {}
+
+# One leads, and all answer the webhook.
+replicas: 2
+
+# The least level that is logged. One of: debug, info, warn, error.
+logLevel: info
+
+# More flags for breakwater run, as --flag=value.
+extraArgs: []
+
+# Memory grows with the number of pods. A CPU limit would slow the webhook.
+resources:
+  requests:
+    cpu: 100m
+    memory: 256Mi
+  limits:
+    memory: 1Gi
+
+# The operator's priority class.
+priorityClassName: system-cluster-critical
+
+# For a control plane that cannot reach pod addresses. The restricted Pod Security level forbids it.
+hostNetwork: false
+
+# Where the operator and the uninstall hook may run.
+nodeSelector: {}
+
+# For the operator and the uninstall hook.
+tolerations: []
+
+# Replaces the default, a preference for nodes that are not Spot.
+affinity: {}
+
+# Extra labels for the operator and the uninstall hook.
+podLabels: {}
+
+# Extra annotations for the operator's pods.
+podAnnotations: {}
+
+metrics:
+  # The port of /metrics and the probes.
+  port: 8080
+  # Make a ServiceMonitor. Needs the Prometheus operator.
+  serviceMonitor: false
+  # Make a PrometheusRule. Needs the Prometheus operator.
+  alerts: false
+  # Make a ConfigMap that Grafana's sidecar loads.
+  dashboard: false
+  # Labels by which your Prometheus selects the ServiceMonitor and the rules.
+  labels: {}
+
+networkPolicy:
+  # Allow only the webhook and metrics in, and only DNS and the API server out.
+  enabled: false
+  # The ports on which the API server listens.
+  apiServerPorts:
+    - 443
+    - 6443
+  # NetworkPolicy peers that may read metrics. Empty allows all.
+  metricsFrom: []
+
+# Install and upgrade the CRDs. An uninstall keeps them.
+installCrds: true
+
+# Stop the operator and run breakwater cleanup before an uninstall.
+cleanupOnUninstall: true

@@ -1,0 +1,79 @@
+import { JOB_NAMES, type JobName } from "../../src/api/names.ts";
+import { canonicalJson } from "../../src/base/hash.ts";
+import { CLEANUP_RIGHTS } from "../../src/operator/cleanup-rights.ts";
+import { readOptions } from "../../src/operator/flag.ts";
+import { loadJobs } from "../../src/operator/load-jobs.ts";
+import { RUN_FLAGS } from "../../src/operator/options.ts";
+import { COMMON_RIGHTS, type Right } from "../../src/operator/rights.ts";
+import { rulesByScope } from "../chart/rules.ts";
+import { yamlFile } from "../chart/yaml.ts";
+import { type Files, NOTICE } from "../generated-files.ts";
+import { markdownTable } from "../markdown.ts";
+
+interface Holder {
+  name: string;
+  title: string;
+  rightsByMode: Record<string, readonly Right[]>;
+}
+
+/** The flags that change a job's rights. The chart picks a mode by its name. */
+const MODES: Record<JobName, Record<string, Record<string, string>>> = {
+  warmup: { always: {} },
+  spot: { self: { webhookTls: "self" }, "cert-manager": { webhookTls: "cert-manager" } },
+  health: { alongside: { nodeLifecycle: "alongside" }, standalone: { nodeLifecycle: "standalone" } },
+};
+
+const TITLES: Record<JobName, string> = {
+  warmup: "Node warmup",
+  spot: "Spot placement",
+  health: "Node health",
+};
+
+const PLACES: Record<Right["scope"], string> = {
+  cluster: "cluster",
+  own: "own namespace",
+  default: "`default`",
+  "kube-node-lease": "`kube-node-lease`",
+};
+
+const INTRODUCTION = `The chart grants these rights and no others, and the operator checks at its start that it has them.
+A job that is switched off has none of its own. The chart also lets the built-in \`view\` role read placements,
+and \`edit\` and \`admin\` change them.`;
+
+export async function generate(): Promise<Files> {
+  const holders: Holder[] = [
+    { name: "common", title: "Always", rightsByMode: { always: COMMON_RIGHTS } },
+    ...(await Promise.all(JOB_NAMES.map(jobHolder))),
+    { name: "cleanup", title: "The uninstall hook, while it runs", rightsByMode: { always: CLEANUP_RIGHTS } },
+  ];
+  const page = [`<!-- ${NOTICE} -->\n# Rights`, INTRODUCTION, ...holders.map(section)].join("\n\n");
+  return { ...Object.fromEntries(holders.map(rulesFile)), "docs/reference/rights.md": `${page}\n` };
+}
+
+async function jobHolder(name: JobName): Promise<Holder> {
+  const jobs = await loadJobs([name]);
+  const modes = Object.entries(MODES[name]).map(([mode, flags]) => {
+    return [mode, jobs.flatMap((job) => job.rights(readOptions(RUN_FLAGS, flags, {})))];
+  });
+  return { name, title: TITLES[name], rightsByMode: Object.fromEntries(modes) };
+}
+
+function rulesFile({ name, rightsByMode }: Holder): [string, string] {
+  const modes = Object.entries(rightsByMode).map(([mode, rights]) => [mode, rulesByScope(rights)]);
+  return [`charts/breakwater/files/rights/${name}.yaml`, yamlFile(Object.fromEntries(modes))];
+}
+
+function section({ title, rightsByMode }: Holder): string {
+  const modes = Object.entries(rightsByMode);
+  const distinct = new Map(
+    modes.flatMap(([, rights]) => rights).map((right) => [canonicalJson(right), right]),
+  );
+  const rows = [...distinct].map(([key, right]) => {
+    const having = modes.filter(([, rights]) => rights.some((other) => canonicalJson(other) === key));
+    const only = having.length < modes.length ? ` Only in the mode \`${having[0]?.[0]}\`.` : "";
+    const resource = [right.resource, right.group && `(${right.group})`].filter(Boolean).join(" ");
+    const names = right.names?.map((name) => ` \`${name}\``).join(",") ?? "";
+    return [resource + names, right.verbs.join(", "), PLACES[right.scope], right.why + only];
+  });
+  return `## ${title}\n\n${markdownTable(["Resource", "Verbs", "Where", "Why"], rows)}`;
+}
