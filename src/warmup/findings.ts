@@ -3,6 +3,7 @@ import { summarize } from "../api/validation.ts";
 import { countOf } from "../base/text.ts";
 import { limitInTheWay, whyPoolCannotLaunch } from "../kube/node-pool.ts";
 import type { Demand } from "./demand.ts";
+import { LIMIT_REACHED, wasRefusedAtLimit } from "./limit.ts";
 import type { Accepted, WarmupSnapshot } from "./snapshot.ts";
 import type { Timing } from "./timing.ts";
 
@@ -61,7 +62,7 @@ export function warmFinding(snapshot: Accepted, timing: Timing, demand: Demand, 
 }
 
 function progressOf(snapshot: Accepted, demand: Demand, readyHolds: number): Finding {
-  const { config, pool, holdRefusal } = snapshot;
+  const { config, holdRefusal } = snapshot;
   const wanted = demand.holds.length;
   const progress = `${readyHolds} of ${countOf(wanted, "hold")} ready.`;
   if (wanted === 0) {
@@ -78,19 +79,25 @@ function progressOf(snapshot: Accepted, demand: Demand, readyHolds: number): Fin
   if (holdRefusal !== undefined) {
     return notWarm("HoldRefused", `${progress} The API server refused a hold: ${holdRefusal}`);
   }
-  const stuck = snapshot.holds.filter((hold) => hold.unschedulable !== undefined);
+  const obstacle = launchObstacle(snapshot) ?? notWarm("Warming", "Waiting for a node.");
+  return { ...obstacle, message: `${progress} ${obstacle.message}` };
+}
+
+function launchObstacle(snapshot: Accepted): Finding | undefined {
+  const { config, pool, holds, launchRefusals } = snapshot;
   const poolFault = whyPoolCannotLaunch(pool);
-  if (stuck.length > 0 && poolFault !== undefined) {
+  if (poolFault !== undefined && holds.some((hold) => hold.unschedulable !== undefined)) {
     return notWarm(
       "CannotLaunch",
-      `${progress} NodePool ${config.pool} ${poolFault}, so Karpenter launches nothing for a hold.`,
+      `NodePool ${config.pool} ${poolFault}, so Karpenter launches nothing for a hold.`,
     );
   }
-  const [refusal] = stuck.flatMap((hold) => snapshot.launchRefusals.get(hold.metadata.uid) ?? []).sort();
-  if (refusal !== undefined) {
-    const limit = limitInTheWay(pool, demand.holds[0]?.requests ?? {});
-    const cause = limit === undefined ? "" : `NodePool ${config.pool} ${limit}: raise its spec.limits. `;
-    return notWarm("CannotLaunch", `${progress} ${cause}Karpenter says: ${refusal}`);
+  const [refusal] = [...launchRefusals.values()].sort();
+  const limited = holds.find((hold) => wasRefusedAtLimit(snapshot, hold));
+  if (limited === undefined) {
+    return refusal === undefined ? undefined : notWarm("CannotLaunch", `Karpenter says: ${refusal}`);
   }
-  return notWarm("Warming", `${progress} The others wait for a node.`);
+  const limit = limitInTheWay(pool, limited.shape.requests);
+  const cause = limit === undefined ? "was at its limit until now" : `${limit}: raise its spec.limits`;
+  return notWarm(LIMIT_REACHED, `NodePool ${config.pool} ${cause}. Karpenter says: ${refusal}`);
 }

@@ -252,6 +252,18 @@ describe("conditions", () => {
     expect(said(new World().plan("00:00:00", { groups: [LARGE], ...facts }), "Warm")).toMatch(expected);
   });
 
+  test("what Karpenter said at the limit does not cost the buffer once the limit is raised", () => {
+    const world = new World();
+    world.plan("00:00:00", {
+      groups: [LARGE],
+      pool: full,
+      ...refused("no instance type has enough resources"),
+    });
+    world.plan("00:00:01", { pool: cachedPool() });
+    const plan = world.plan("00:00:02");
+    expect([held(plan)?.cpu, plan.stranded]).toEqual(["3600m", [stuck]]);
+  });
+
   test("a hold on a cordoned node is made again", () => {
     const nodes = [cachedNode("n", { spec: { unschedulable: true } })];
     expect(new World().plan("00:00:00", { groups: [LARGE], holds: [running], nodes }).stranded).toEqual([

@@ -1,10 +1,10 @@
 import { CAPACITY_TYPE_LABEL } from "../api/names.ts";
 import type { MaxPod } from "../api/warmup-check.ts";
 import { sameData, shortHash } from "../base/hash.ts";
-import { limitInTheWay } from "../kube/node-pool.ts";
 import { divideUp, formatResources, MEBIBYTE, type Resources } from "../kube/quantity.ts";
 import type { Affinity } from "../kube/wire.ts";
 import type { Demand } from "./demand.ts";
+import { wasRefusedAtLimit } from "./limit.ts";
 import { type Peak, requestsOf, simplified } from "./peak.ts";
 import { poolSelector, poolTolerations } from "./placement.ts";
 import type { Accepted } from "./snapshot.ts";
@@ -69,11 +69,8 @@ export function withBuffer(requests: Resources, bufferPct: number): Resources {
 }
 
 /** A hash of what Karpenter refused. The buffered size is tried again when it, the pool or the warmup changes. */
-function refusalOfBuffered(
-  { warmup, pool, holds, launchRefusals }: Accepted,
-  peak: Peak,
-  buffered: Resources,
-): string | undefined {
+function refusalOfBuffered(snapshot: Accepted, peak: Peak, buffered: Resources): string | undefined {
+  const { warmup, pool, holds, launchRefusals } = snapshot;
   const attempt = shortHash([
     buffered,
     peak.nodeLimits,
@@ -81,13 +78,9 @@ function refusalOfBuffered(
     pool.metadata.generation,
     warmup.metadata.generation,
   ]);
-  const refused = holds.some((hold) => {
-    return (
-      sameData(hold.shape.requests, buffered) && TOO_LARGE.test(launchRefusals.get(hold.metadata.uid) ?? "")
-    );
-  });
-  // Karpenter uses the same words when the pool's limit has ruled out the larger types.
-  const tooLarge = refused && limitInTheWay(pool, buffered) === undefined;
+  const tooLarge = holds
+    .filter((hold) => TOO_LARGE.test(launchRefusals.get(hold.metadata.uid) ?? ""))
+    .some((hold) => sameData(hold.shape.requests, buffered) && !wasRefusedAtLimit(snapshot, hold));
   return tooLarge || warmup.status?.size?.unbuffered === attempt ? attempt : undefined;
 }
 

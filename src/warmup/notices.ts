@@ -4,7 +4,7 @@ import { sameData } from "../base/hash.ts";
 import { listOf } from "../base/text.ts";
 import type { Notice } from "../runtime/events.ts";
 
-const TROUBLE = new Set(["CannotLaunch", "HoldRefused"]);
+const TROUBLE = new Set(["CannotLaunch", "LimitReached", "HoldRefused"]);
 
 /** The Events that a change of status deserves, besides the one for Ready. */
 export function noticesOf(before: WarmupStatus | undefined, after: WarmupStatus): Notice[] {

@@ -16,6 +16,7 @@ import { admitsNode } from "../kube/selectors.ts";
 import type { Demand } from "./demand.ts";
 import { admit, INACTIVE, readyFinding, warmFinding } from "./findings.ts";
 import { ticketOf, wasPreempted } from "./firing.ts";
+import { hasOutdatedRefusal } from "./limit.ts";
 import { maxPodDemand } from "./max-pod.ts";
 import { imagesToPull, nextShrink, openWindow, peakToHold, remember } from "./memory.ts";
 import { mostUsedImages, peakOf } from "./peak.ts";
@@ -26,7 +27,7 @@ import { lastFiring, triggerDemand } from "./trigger.ts";
 
 export interface WarmupPlan {
   holds: Hold[];
-  /** Holds on a cordoned node, where no pod could take their room. Deleting one has it made again. */
+  /** Holds on a cordoned node, or with an outdated refusal. Deleting one has it made again. */
   stranded: Pod[];
   pulls: Pull[];
   protection: ProtectionChange[];
@@ -63,7 +64,9 @@ export function planWarmup(observed: WarmupSnapshot, now: Date): WarmupPlan {
   const tickets = new Set(Object.values(demand.firing?.issued ?? {}));
   return {
     holds: demand.holds,
-    stranded: snapshot.holds.filter((hold) => nodes.get(hold.nodeName ?? "")?.unschedulable),
+    stranded: snapshot.holds.filter(
+      (hold) => nodes.get(hold.nodeName ?? "")?.unschedulable || hasOutdatedRefusal(snapshot, hold),
+    ),
     pulls: prepull?.pulls ?? [],
     protection: protection.changes,
     status: {
