@@ -25,6 +25,7 @@ export default defineConfig({
           sequence: { groupOrder: 1 },
           // Each file has a control plane of its own and spends most of its time waiting on it.
           maxWorkers: 3,
+          maxConcurrency: 8,
         },
       },
     ],

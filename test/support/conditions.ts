@@ -1,4 +1,4 @@
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { ACCEPTED_REASONS, findCondition, REFUSED_REASONS } from "../../src/api/conditions.ts";
 import type { Condition, KubeObject, ObjectRef } from "../../src/api/core.ts";
 import type { Client } from "../../src/kube/client.ts";
@@ -42,7 +42,10 @@ export async function expectReason<T extends KubeObject & { status?: Status }>(
     const current = condition?.observedGeneration === object?.metadata.generation;
     return `${current ? condition?.reason : "not judged yet"}: ${condition?.message}`;
   };
-  await expect.poll(read, { timeout }).toMatch(new RegExp(`^${reason}: `));
+  await vi.waitFor(async () => expect(await read()).toMatch(new RegExp(`^${reason}: `)), {
+    timeout,
+    interval: 100,
+  });
   expectSoundStatus(object?.status, object?.metadata.generation);
   return object!;
 }
