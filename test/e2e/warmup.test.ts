@@ -262,7 +262,7 @@ describe.concurrent("warmup", { timeout: 200_000 }, () => {
     const busy = await pool.run("a", { cpu: "2500m", memory: "12Gi" });
     await pool.createWarmup(trigger({ nodeCount: 9, useAllAzs: true }));
     const warm = (await pool.expectWarm()).status!.warmNodes!;
-    expect(warm.map(({ zone }) => zone).sort()).toEqual(zones.flatMap((zone) => [zone, zone, zone]));
+    expect(warm.map(({ zone }) => zone!).sort()).toEqual(zones.flatMap((zone) => [zone, zone, zone]));
     const fresh = (await pool.nodes()).filter(({ metadata }) => metadata.name !== busy);
     expect(fresh.map(({ status }) => status?.capacity?.cpu)).toEqual(Array(9).fill("4"));
 
