@@ -1,7 +1,37 @@
 // Compiles src/ into dist/. Types are checked by "npm run typecheck", so the build only emits.
-import { execFileSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { chmodSync, rmSync } from "node:fs";
+import { resolve } from "node:path";
+import { build } from "vite";
+
+async function compileProgram() {
+  const args = ["node_modules/typescript/bin/tsc", "--noCheck"];
+  const [code] = await once(spawn(process.execPath, args, { stdio: "inherit" }), "exit");
+  if (code !== 0) {
+    process.exit(1);
+  }
+  chmodSync("dist/main.js", 0o755);
+}
+
+function bundlePage() {
+  return build({
+    root: "src/dashboard/page",
+    base: "./",
+    configFile: false,
+    logLevel: "warn",
+    build: {
+      outDir: resolve("dist/dashboard/page"),
+      emptyOutDir: false,
+      assetsDir: "",
+      // The page's content security policy allows no data: URL.
+      assetsInlineLimit: 0,
+      modulePreload: false,
+      target: ["chrome123", "firefox128", "safari17.5"],
+      license: { fileName: "licenses.txt" },
+    },
+  });
+}
 
 rmSync("dist", { recursive: true, force: true });
-execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck"], { stdio: "inherit" });
-chmodSync("dist/main.js", 0o755);
+await Promise.all([compileProgram(), bundlePage()]);

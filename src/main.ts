@@ -5,6 +5,7 @@ import { UserError } from "./base/errors.ts";
 import { printable } from "./base/text.ts";
 import { VERSION } from "./base/version.ts";
 import { defineRunCommand } from "./cli/run.ts";
+import { defineDashboardCommand } from "./dashboard/define.ts";
 import { explain } from "./kube/errors.ts";
 import { defineSandboxCommand } from "./sandbox/define.ts";
 
@@ -18,6 +19,7 @@ const program = new Command("breakwater")
 
 defineRunCommand(program);
 defineSandboxCommand(program);
+defineDashboardCommand(program);
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) {

@@ -1,0 +1,63 @@
+import { Hono, type MiddlewareHandler } from "hono";
+import { secureHeaders } from "hono/secure-headers";
+import { streamSSE } from "hono/streaming";
+import type { Feed } from "./feed.ts";
+import type { PageFile } from "./page-files.ts";
+
+/** Any port, because a tunnel such as `ssh -L` may give the page another. */
+const LOOPBACK_HOST = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
+
+const SELF = ["'self'"];
+const NONE = ["'none'"];
+
+const strictHeaders = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: NONE,
+    scriptSrc: SELF,
+    styleSrc: SELF,
+    imgSrc: SELF,
+    connectSrc: SELF,
+    baseUri: NONE,
+    formAction: NONE,
+    frameAncestors: NONE,
+    requireTrustedTypesFor: ["'script'"],
+  },
+  strictTransportSecurity: false,
+  xFrameOptions: "DENY",
+});
+
+/** A site that points its own name at 127.0.0.1 could otherwise read the cluster through the user's browser. */
+const localReadsOnly: MiddlewareHandler = async (context, next) => {
+  if (!LOOPBACK_HOST.test(context.req.header("host") ?? "")) {
+    return context.text("The dashboard answers only to localhost and 127.0.0.1.\n", 403);
+  }
+  if (context.req.method !== "GET" && context.req.method !== "HEAD") {
+    return context.text("The dashboard is read-only.\n", 405, { allow: "GET, HEAD" });
+  }
+  return next();
+};
+
+export function createApp(files: ReadonlyMap<string, PageFile>, feed: Feed): Hono {
+  const app = new Hono();
+  app.use(strictHeaders, localReadsOnly);
+  app.get("/stream", (context) => {
+    // Nobody reads or closes the body of a HEAD, so its reader would stay for ever.
+    if (context.req.method === "HEAD") {
+      return context.body(null, 200, { "content-type": "text/event-stream" });
+    }
+    return streamSSE(context, async (stream) => {
+      const gone = new AbortController();
+      stream.onAbort(() => gone.abort());
+      for await (const data of feed.updates(gone.signal)) {
+        await stream.writeSSE({ data });
+      }
+    });
+  });
+  app.get("*", (context) => {
+    const file = files.get(context.req.path);
+    return file === undefined
+      ? context.notFound()
+      : context.body(file.text, 200, { "content-type": file.type, "cache-control": "no-cache" });
+  });
+  return app;
+}

@@ -1,0 +1,47 @@
+import { setMaxListeners } from "node:events";
+import { createServer } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { systemClock } from "../base/clock.ts";
+import { createLogger } from "../base/logger.ts";
+import type { Client } from "../kube/client.ts";
+import { Watches } from "../kube/watches.ts";
+import { closeServer, listen } from "../runtime/listen.ts";
+import { createApp } from "./app.ts";
+import { Feed } from "./feed.ts";
+import { readPageFiles } from "./page-files.ts";
+import { publish } from "./publish.ts";
+import { watchCluster } from "./sources.ts";
+
+const LOOPBACK = "127.0.0.1";
+
+export interface Dashboard {
+  url: string;
+  stop(): Promise<void>;
+}
+
+/** Watches the cluster and serves the page. The client stays the caller's to close. */
+export async function startDashboard(
+  client: Client,
+  { namespace, port }: { namespace: string; port: number },
+): Promise<Dashboard> {
+  const clock = systemClock;
+  // A watch that fails is told on the page, so only our own faults reach the terminal.
+  const log = createLogger("error", process.stderr);
+  const end = new AbortController();
+  setMaxListeners(0, end.signal);
+  const feed = new Feed({ clock, log, signal: end.signal });
+  const listener = getRequestListener(createApp(await readPageFiles(), feed).fetch, {
+    overrideGlobalObjects: false,
+  });
+  const server = createServer((request, response) => void listener(request, response));
+  const boundPort = await listen(server, { host: LOOPBACK, port, portFlag: "--port" });
+  const sources = watchCluster(new Watches({ client, clock, log }, end.signal), namespace);
+  publish(sources, feed, { server: client.server, namespace, clock, signal: end.signal });
+  return {
+    url: `http://${LOOPBACK}:${boundPort}/`,
+    stop() {
+      end.abort();
+      return closeServer(server, 0);
+    },
+  };
+}

@@ -1,0 +1,53 @@
+import type { JSX } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { concernsOf } from "./concerns.ts";
+import { Attention } from "./sections/attention.tsx";
+import { Events } from "./sections/events.tsx";
+import { Header, Outage } from "./sections/header.tsx";
+import { Health } from "./sections/health.tsx";
+import { NodeDetails } from "./sections/node-details.tsx";
+import { Nodes } from "./sections/nodes.tsx";
+import { Placements } from "./sections/placements.tsx";
+import { Totals } from "./sections/totals.tsx";
+import { Warmups } from "./sections/warmups.tsx";
+import { clusterOf, outageOf, type State } from "./state.ts";
+
+export function App({ state }: { state: State }): JSX.Element {
+  const { tables } = state;
+  const cluster = clusterOf(tables);
+  const [selected, select] = useState<string>();
+  const concerns = useMemo(() => concernsOf(tables), [tables]);
+  const stale = state.link === "lost" || outageOf(cluster) !== undefined;
+  useEffect(() => {
+    document.title = concerns.length > 0 ? `(${concerns.length}) Breakwater` : "Breakwater";
+  }, [concerns.length]);
+  return (
+    <>
+      <Header state={state} />
+      <main>
+        <Outage state={state} />
+        <Attention concerns={concerns} cluster={cluster} stale={stale} onSelect={select} />
+        {cluster && (
+          <div class={stale ? "sections stale" : "sections"}>
+            <Totals tables={tables} />
+            <Nodes
+              nodes={tables.nodes}
+              pools={tables.pools}
+              source={cluster.sources.nodes}
+              onSelect={select}
+            />
+            <Warmups rows={tables.warmups} source={cluster.sources.warmups} />
+            <div class="pair">
+              <Placements rows={tables.placements} source={cluster.sources.placements} />
+              <Health rows={tables.policies} source={cluster.sources.policies} />
+            </div>
+            <Events rows={tables.events} source={cluster.sources.events} />
+          </div>
+        )}
+      </main>
+      {selected !== undefined && (
+        <NodeDetails name={selected} node={tables.nodes.get(selected)} onClose={() => select(undefined)} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,71 @@
+import { compareText } from "../../base/text.ts";
+import type { NodeRow, PoolRow } from "../protocol.ts";
+import { words } from "./format.ts";
+
+/** An empty name stands for nodes with no pool, or no zone. */
+export interface PoolGroup extends PoolRow {
+  size: number;
+  zones: [zone: string, nodes: NodeRow[]][];
+}
+
+/** Every word must occur in something that the node's card or details show. */
+export function filterNodes(nodes: NodeRow[], query: string): NodeRow[] {
+  const terms = query.toLowerCase().split(/\s+/).filter(Boolean);
+  if (terms.length === 0) {
+    return nodes;
+  }
+  return nodes.filter((node) => {
+    const text = searchText(node);
+    return terms.every((term) => text.includes(term));
+  });
+}
+
+function searchText({
+  name,
+  pool,
+  zone,
+  instanceType,
+  capacityType,
+  phase,
+  trouble,
+  holds,
+}: NodeRow): string {
+  const stage = trouble ? [trouble.stage, words(trouble.stage)] : ["healthy"];
+  const held = holds.map(({ owner }) => `held ${owner}`);
+  return [name, pool, zone, instanceType, capacityType, phase, ...stage, ...held].join(" ").toLowerCase();
+}
+
+/** By pool, then by zone. Each of `pools` is there even if it has no node. */
+export function groupNodes(nodes: readonly NodeRow[], pools: ReadonlyMap<string, PoolRow>): PoolGroup[] {
+  const byPool = groupBy(nodes, (node) => node.pool ?? "");
+  const names = [...new Set([...pools.keys(), ...byPool.keys()])].sort(namelessLast);
+  return names.map((name) => {
+    const members = (byPool.get(name) ?? []).sort(byInterest);
+    const zones = [...groupBy(members, (node) => node.zone ?? "")].sort(([a], [b]) => namelessLast(a, b));
+    return { ...pools.get(name), name, size: members.length, zones };
+  });
+}
+
+function groupBy(nodes: readonly NodeRow[], keyOf: (node: NodeRow) => string): Map<string, NodeRow[]> {
+  const groups = new Map<string, NodeRow[]>();
+  for (const node of nodes) {
+    const group = groups.get(keyOf(node)) ?? [];
+    group.push(node);
+    groups.set(keyOf(node), group);
+  }
+  return groups;
+}
+
+function namelessLast(a: string, b: string): number {
+  return Number(a === "") - Number(b === "") || compareText(a, b);
+}
+
+/** A long group is cut short, so troubled nodes and held room come first. */
+function byInterest(a: NodeRow, b: NodeRow): number {
+  return (
+    Number(b.trouble !== undefined) - Number(a.trouble !== undefined) ||
+    Number(b.holds.length > 0) - Number(a.holds.length > 0) ||
+    compareText(a.capacityType ?? "", b.capacityType ?? "") ||
+    compareText(a.name, b.name)
+  );
+}

@@ -1,0 +1,21 @@
+import { compareText } from "../../base/text.ts";
+import type { NodeTrouble, Tone, Verdict } from "../protocol.ts";
+
+const URGENCY: Readonly<Record<Tone, number>> = { bad: 2, warn: 1, busy: 0, good: 0, quiet: 0 };
+
+export function needsAttention(tone: Tone): boolean {
+  return URGENCY[tone] > 0;
+}
+
+export function toneOfTrouble({ stage }: NodeTrouble): Tone {
+  return stage === "Suspect" || stage === "NotReady" ? "warn" : "bad";
+}
+
+/** Trouble first, and otherwise by name, so that rows keep their places. */
+export function troubleFirst<Row extends { verdict: Verdict }>(
+  rows: Iterable<[string, Row]>,
+): [string, Row][] {
+  return [...rows].sort(([keyA, a], [keyB, b]) => {
+    return URGENCY[b.verdict.tone] - URGENCY[a.verdict.tone] || compareText(keyA, keyB);
+  });
+}

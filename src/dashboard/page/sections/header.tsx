@@ -1,0 +1,84 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { Tone } from "../../protocol.ts";
+import { sentence } from "../format.ts";
+import { Badge, Icon } from "../parts/badge.tsx";
+import { clusterOf, outageOf, type State } from "../state.ts";
+
+const SECTIONS = { nodes: "Nodes", warmup: "Warmup", spot: "Spot", health: "Health", events: "Events" };
+const THEMES = ["auto", "light", "dark"];
+
+export function Header({ state }: { state: State }): JSX.Element {
+  return (
+    <header class="top">
+      <div class="brand">
+        <i class="logo" />
+        <strong>Breakwater</strong>
+        <span class="server">{clusterOf(state.tables)?.server}</span>
+      </div>
+      <nav aria-label="Sections">
+        {Object.entries(SECTIONS).map(([id, title]) => (
+          <a key={id} href={`#${id}`}>
+            {title}
+          </a>
+        ))}
+      </nav>
+      <span role="status" aria-label="Connection">
+        <Badge {...connectionOf(state)} />
+      </span>
+      <ThemeChoice />
+    </header>
+  );
+}
+
+function connectionOf({ link, tables }: State): { tone: Tone; reason: string } {
+  if (link === "connecting") {
+    return { tone: "busy", reason: "Connecting" };
+  }
+  const isLive = link === "open" && outageOf(clusterOf(tables)) === undefined;
+  return isLive ? { tone: "good", reason: "Live" } : { tone: "bad", reason: "Disconnected" };
+}
+
+function ThemeChoice(): JSX.Element {
+  const [theme, setTheme] = useState(() => withStorage((storage) => storage.getItem("theme")) ?? "auto");
+  useLayoutEffect(() => {
+    document.documentElement.dataset.theme = theme;
+    withStorage((storage) => storage.setItem("theme", theme));
+  }, [theme]);
+  return (
+    <select aria-label="Theme" value={theme} onInput={(event) => setTheme(event.currentTarget.value)}>
+      {THEMES.map((each) => (
+        <option key={each} value={each}>
+          {sentence(each)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+/** A browser that blocks site data throws. The choice then lasts until the next load. */
+function withStorage<T>(use: (storage: Storage) => T): T | undefined {
+  try {
+    return use(window.localStorage);
+  } catch {
+    return undefined;
+  }
+}
+
+export function Outage({ state }: { state: State }): JSX.Element | null {
+  const cause =
+    state.link === "lost"
+      ? "The command that serves this page does not answer. Start it again on the same port."
+      : outageOf(clusterOf(state.tables));
+  if (cause === undefined) {
+    return null;
+  }
+  return (
+    <div class="outage" role="alert">
+      <Icon tone="bad" />
+      <p>
+        <strong>{sentence(cause)}</strong> This is what was last seen. The page reconnects by itself.
+      </p>
+    </div>
+  );
+}

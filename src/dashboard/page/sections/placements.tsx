@@ -1,0 +1,82 @@
+import type { JSX } from "preact";
+import { memo } from "preact/compat";
+import type { PlacementRow } from "../../protocol.ts";
+import { number } from "../format.ts";
+import { troubleFirst } from "../order.ts";
+import { useLimit } from "../parts/limit.tsx";
+import { Empty, ItemHead, Panel, type TableProps } from "../parts/panel.tsx";
+
+type Share = [style: string, label: string, pods: number];
+
+export const Placements = memo(({ rows, source }: TableProps<PlacementRow>): JSX.Element => {
+  const [shown, more] = useLimit(troubleFirst(rows), 6);
+  return (
+    <Panel id="spot" title="Spot placement">
+      {rows.size === 0 && (
+        <Empty source={source}>
+          No placements yet. One keeps a workload's first pods On-Demand and sends the rest to Spot. Start
+          with <code>kubectl explain wavekarpenterspotplacements.spec</code>
+        </Empty>
+      )}
+      <ul>
+        {shown.map(([key, row]) => (
+          <Placement key={key} row={row} />
+        ))}
+      </ul>
+      {more}
+    </Panel>
+  );
+});
+
+const Placement = memo(({ row }: { row: PlacementRow }): JSX.Element => {
+  const { verdict, intent, fact, floor } = row;
+  const isShort = floor !== undefined && floor.standing < floor.wanted;
+  return (
+    <li class="item">
+      <ItemHead name={`${row.namespace}/${row.name}`} verdict={verdict} />
+      <p class="muted">{row.summary}</p>
+      {intent && fact && (
+        <dl class="splits">
+          <Split
+            title="Intent"
+            shares={[
+              ["on-demand", "floor", intent.floor],
+              ["spot", "overflow", intent.overflow],
+              ["other", "unmanaged", intent.unmanaged],
+            ]}
+          />
+          <Split
+            title="Fact"
+            shares={[
+              ["on-demand", "On-Demand", fact.onDemand],
+              ["spot", "Spot", fact.spot],
+              ["pending", "pending", fact.pending],
+              ["other", "unknown", fact.unknown],
+            ]}
+          />
+        </dl>
+      )}
+      <p class="caption">
+        {isShort && <span>{`${floor.standing} of ${floor.wanted} floor pods stand.`}</span>}
+        {verdict.tone !== "good" && <span>{verdict.message}</span>}
+        {row.rebalance && <span>{row.rebalance}</span>}
+      </p>
+    </li>
+  );
+});
+
+/** The bar repeats the words beside it, in their order. */
+function Split({ title, shares }: { title: string; shares: Share[] }): JSX.Element {
+  const present = shares.filter(([, , pods]) => pods > 0);
+  return (
+    <div>
+      <dt>{title}</dt>
+      <dd class="split" aria-hidden="true">
+        {present.map(([style, , pods]) => (
+          <i key={style} class={style} style={{ flexGrow: pods }} />
+        ))}
+      </dd>
+      <dd>{present.map(([, label, pods]) => `${number(pods)} ${label}`).join(", ") || "no pods"}</dd>
+    </div>
+  );
+}

@@ -1,0 +1,32 @@
+import { findCondition } from "../../api/conditions.ts";
+import { checkNodeHealthPolicy } from "../../api/node-health-check.ts";
+import type { NodeHealthPolicy, NodeHealthPolicySpec } from "../../api/node-health-policy.ts";
+import { GUARD_CONDITION } from "../../api/node-health-status.ts";
+import type { PolicyRow, Verdict } from "../protocol.ts";
+import { verdictOf, whyNotAtWork } from "./verdict.ts";
+
+export function policyRow(policy: NodeHealthPolicy): PolicyRow {
+  const checked = checkNodeHealthPolicy(policy.spec);
+  return {
+    name: policy.metadata.name,
+    verdict: whyNotAtWork(policy, checked) ?? guardOf(policy),
+    settings: checked.valid ? settingsOf(checked.value) : undefined,
+    nodes: policy.status?.nodes,
+  };
+}
+
+function guardOf({ status }: NodeHealthPolicy): Verdict {
+  const guard = findCondition(status, GUARD_CONDITION);
+  return guard?.status === "True"
+    ? verdictOf("bad", { reason: "GuardHolding", message: guard.message })
+    : verdictOf("good", findCondition(status, "Ready"));
+}
+
+function settingsOf(spec: NodeHealthPolicySpec): PolicyRow["settings"] {
+  return {
+    mode: spec.mode,
+    suspectSeconds: Math.min(spec.suspectAfterSeconds, spec.gracePeriodSeconds),
+    graceSeconds: spec.gracePeriodSeconds,
+    evictSeconds: spec.evictAfterSeconds,
+  };
+}

@@ -1,0 +1,110 @@
+import { findCondition, isIncumbent } from "../../api/conditions.ts";
+import { toInstant } from "../../api/schedule/schedule.ts";
+import { openBetween } from "../../api/schedule/windows.ts";
+import type { Checked } from "../../api/validation.ts";
+import type { Warmup } from "../../api/warmup.ts";
+import { checkWarmup, type WarmupConfig } from "../../api/warmup-check.ts";
+import { countOf } from "../../base/text.ts";
+import { parseResources } from "../../kube/quantity.ts";
+import type { Index } from "../../kube/store.ts";
+import type { Span, Tone, Verdict, WarmupRow } from "../protocol.ts";
+import { intersect, join } from "./spans.ts";
+import { epochMs, roomOf } from "./units.ts";
+import { verdictOf, whyNotAtWork } from "./verdict.ts";
+
+const HOUR_MS = 3_600_000;
+const HOURS_BEFORE = 26;
+const HOURS_AHEAD = 8 * 24;
+/** More than an hourly schedule has. */
+const MOST_WINDOWS = 250;
+
+/** Any other reason of the `Warm` condition needs a person. */
+const WARM_TONES: Readonly<Record<string, Tone>> = { HoldsReady: "good", Warming: "busy", UsedUp: "quiet" };
+
+interface Timetable {
+  hour: number;
+  checked: Checked<WarmupConfig>;
+  windows: Span[];
+}
+
+const timetables = new WeakMap<Warmup, Timetable>();
+
+export const warmupsByPool: Index<Warmup> = (warmup) => warmup.spec?.nodepoolName;
+
+/** `neighbours` are the warmups of the same pool. */
+export function warmupRow(warmup: Warmup, neighbours: readonly Warmup[], now: Date): WarmupRow {
+  const { metadata, spec, status = {} } = warmup;
+  const { checked, windows } = timetableOf(warmup, now);
+  const verdict = whyNotAtWork(warmup, checked) ?? warmthOf(warmup);
+  const rivals = verdict.reason === "Conflicted" ? neighbours.filter(keepsItsPlace) : [];
+  const overlaps = rivals.flatMap((rival) => intersect(windows, timetableOf(rival, now).windows));
+  const start = epochMs(status.window?.start);
+  return {
+    name: metadata.name,
+    pool: spec?.nodepoolName,
+    verdict,
+    summary: checked.valid ? summaryOf(checked.value) : "",
+    always: spec?.scheduleType === "always",
+    effective: isIncumbent(warmup),
+    windows: drawable(windows),
+    joined: windows.length > MOST_WINDOWS,
+    conflicts: drawable(join(overlaps, 0)),
+    window: start === undefined ? undefined : { start, end: epochMs(status.window?.end) },
+    holds: status.holds,
+    size: status.size && roomOf([parseResources(status.size.requests)]),
+    prepull: status.prepull && { done: status.prepull.nodesDone, wanted: status.prepull.nodesWanted },
+  };
+}
+
+function keepsItsPlace(warmup: Warmup): boolean {
+  return isIncumbent(warmup) && warmup.spec?.warmupType === "max_pod";
+}
+
+function drawable(spans: Span[]): Span[] {
+  return spans.length > MOST_WINDOWS ? join(spans, HOUR_MS) : spans;
+}
+
+function timetableOf(warmup: Warmup, now: Date): Timetable {
+  const hour = Math.floor(now.getTime() / HOUR_MS);
+  const known = timetables.get(warmup);
+  if (known?.hour === hour) {
+    return known;
+  }
+  const checked = checkWarmup(warmup.spec);
+  const range: Span = [(hour - HOURS_BEFORE) * HOUR_MS, (hour + HOURS_AHEAD) * HOUR_MS];
+  const windows = checked.valid ? windowsOf(warmup, checked.value, range) : [];
+  const timetable = { hour, checked, windows };
+  timetables.set(warmup, timetable);
+  return timetable;
+}
+
+function windowsOf({ metadata }: Warmup, { strategy }: WarmupConfig, [from, to]: Span): Span[] {
+  if (strategy.schedule === undefined) {
+    return [[from, to]];
+  }
+  // A trigger's firings from before it was created do not count.
+  const created = toInstant(new Date(metadata.creationTimestamp));
+  const firstS = strategy.type === "trigger" ? (strategy.schedule.nextFiring(created) ?? Infinity) : 0;
+  const first = Math.min(to, Math.max(from, firstS * 1000));
+  const windows = openBetween(strategy.schedule, new Date(first), new Date(to));
+  return windows.map(({ start, end }) => [start.getTime(), end.getTime()]);
+}
+
+function warmthOf({ status }: Warmup): Verdict {
+  const warm = findCondition(status, "Warm");
+  const tone = WARM_TONES[warm?.reason ?? ""] ?? "warn";
+  const failures = status?.prepull?.failures.map(({ image, reason }) => `${image}: ${reason}`) ?? [];
+  const pullProblem = status?.prepull?.refusal ?? failures.join(" ");
+  if (tone !== "warn" && pullProblem !== "") {
+    return { tone: "warn", reason: "PrepullFailed", message: pullProblem };
+  }
+  return verdictOf(tone, warm?.status === "True" ? { ...warm, reason: "Warm" } : warm);
+}
+
+function summaryOf({ strategy }: WarmupConfig): string {
+  const what =
+    strategy.type === "trigger"
+      ? `${countOf(strategy.nodeCount, "node")} of ${strategy.vcpus} vCPU, ${strategy.memoryGi} GiB`
+      : `largest pod +${strategy.bufferPct}%`;
+  return `${what} · ${strategy.schedule?.zone.name ?? "always"}`;
+}
