@@ -1,0 +1,42 @@
+import type { Command } from "commander";
+import { systemClock } from "../base/clock.ts";
+import { printable } from "../base/text.ts";
+import { VERSION } from "../base/version.ts";
+import { type Flags, type OptionsOf, SWITCH } from "../operator/flag.ts";
+import { CLUSTER_FLAGS, CONTROLLERS_FLAG } from "../operator/options.ts";
+import { addFlags } from "./flags.ts";
+
+const FLAGS = {
+  ...CLUSTER_FLAGS,
+  controllers: { ...CONTROLLERS_FLAG, help: "the jobs to clean up after" },
+  dryRun: { ...SWITCH, fallback: "false", help: "only say what would be removed" },
+  stopOperator: { ...SWITCH, fallback: "false", help: "first scale the operator's Deployment to 0" },
+} satisfies Flags;
+
+const AFTER_HELP = `
+It refuses while a leader runs those jobs. Your own objects and the CRDs stay,
+and so does injected affinity until a pod is recreated.
+
+Examples:
+  breakwater cleanup --dry-run
+  breakwater cleanup --controllers warmup`;
+
+export function defineCleanupCommand(program: Command): void {
+  const command = program
+    .command("cleanup")
+    .description("remove the operator's pods, taints, labels and annotations")
+    .addHelpText("after", AFTER_HELP);
+  const options = addFlags(command, FLAGS);
+  command.action(() => run(options()));
+}
+
+async function run(options: OptionsOf<typeof FLAGS>): Promise<void> {
+  const { connect } = await import("../kube/connect.ts");
+  const { cleanUp } = await import("../operator/cleanup.ts");
+  const client = await connect(options, systemClock, `breakwater-cleanup/${VERSION}`);
+  try {
+    await cleanUp(options, { client, clock: systemClock, say: (line) => console.log(printable(line)) });
+  } finally {
+    await client.close();
+  }
+}

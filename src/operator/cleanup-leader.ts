@@ -1,0 +1,84 @@
+// `cleanup` must not race an operator that would put everything back.
+import { CONTROLLERS_ANNOTATION, JOB_NAMES, type JobName, LEADER_LEASE } from "../api/names.ts";
+import { type Clock, sleep } from "../base/clock.ts";
+import { UserError } from "../base/errors.ts";
+import { listOf } from "../base/text.ts";
+import type { Client } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
+import { LEASES, PODS, resource } from "../kube/resources.ts";
+import type { Lease } from "../kube/wire.ts";
+import { OPERATOR_DEPLOYMENT, OPERATOR_SELECTOR } from "./cleanup-rights.ts";
+
+export interface CleanupDeps {
+  client: Client;
+  clock: Clock;
+  say: (line: string) => void;
+}
+
+const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
+const POLL_MS = 250;
+/** Past a pod's termination grace. A pod on a dead node never goes, and then the Lease decides. */
+const STOP_PATIENCE_MS = 40_000;
+/** The most that `--leader-lease-seconds` allows. */
+const LONGEST_LEASE_SECONDS = 600;
+/** A standby looks at a released Lease three times in this share of its duration. */
+const HANDOVER_SHARE = 1 / 5;
+
+export async function stopOperator({ client, clock, say }: CleanupDeps, namespace: string): Promise<void> {
+  const ref = { namespace, name: OPERATOR_DEPLOYMENT };
+  const scaling = client.patch(DEPLOYMENTS, ref, { spec: { replicas: 0 } }, { subresource: "scale" });
+  if ((await scaling.catch(ignoring(404))) === undefined) {
+    say(`There is no Deployment ${namespace}/${OPERATOR_DEPLOYMENT} to stop.`);
+    return;
+  }
+  say(`Scaled the Deployment ${namespace}/${OPERATOR_DEPLOYMENT} to 0.`);
+  const running = { namespace, labelSelector: OPERATOR_SELECTOR, fieldSelector: "status.phase=Running" };
+  const deadlineMs = clock.monotonicMs() + STOP_PATIENCE_MS;
+  while (clock.monotonicMs() < deadlineMs && (await client.list(PODS, running)).length > 0) {
+    await sleep(clock, POLL_MS);
+  }
+}
+
+/** In every namespace, so that a wrong `--namespace` cannot hide a leader. */
+export function leaderLeases(client: Client): Promise<Lease[]> {
+  return client.list(LEASES, { fieldSelector: `metadata.name=${LEADER_LEASE}` });
+}
+
+/** Those of the jobs that the Lease's last holder ran. */
+export function jobsLedBy(lease: Lease, jobs: readonly JobName[]): JobName[] {
+  const led: readonly string[] =
+    lease.metadata.annotations?.[CONTROLLERS_ANNOTATION]?.split(",") ?? JOB_NAMES;
+  return jobs.filter((job) => led.includes(job));
+}
+
+/** A leader is alive if its Lease is renewed while we watch. No clock is compared with another. */
+export async function refuseWhileLed(deps: CleanupDeps, jobs: readonly JobName[]): Promise<void> {
+  const { client, clock, say } = deps;
+  const read = async (): Promise<Lease[]> =>
+    (await leaderLeases(client)).filter((lease) => jobsLedBy(lease, jobs).length > 0);
+  const first = await read();
+  const waitMs = Math.max(0, ...first.map(timeToShowLifeMs));
+  if (first.some((lease) => lease.spec?.holderIdentity)) {
+    say(
+      `Watching the leader's Lease for up to ${Math.ceil(waitMs / 1000)} s, to see whether its holder lives.`,
+    );
+  }
+  const seen = new Set(first.map((lease) => lease.spec?.renewTime));
+  const deadlineMs = clock.monotonicMs() + waitMs;
+  while (clock.monotonicMs() < deadlineMs) {
+    await sleep(clock, POLL_MS);
+    const alive = (await read()).find(({ spec }) => spec?.holderIdentity && !seen.has(spec.renewTime));
+    if (alive !== undefined) {
+      const leader = `${alive.spec?.holderIdentity} in ${alive.metadata.namespace}`;
+      throw new UserError(
+        `the leader ${leader} still runs ${listOf(jobsLedBy(alive, jobs))}, so nothing was removed. Stop the operator first, or pass --stop-operator.`,
+      );
+    }
+  }
+}
+
+/** A holder has its whole duration to renew, and then a standby has a moment to take over. */
+function timeToShowLifeMs({ spec }: Lease): number {
+  const durationMs = Math.min(spec?.leaseDurationSeconds ?? 0, LONGEST_LEASE_SECONDS) * 1000;
+  return (spec?.holderIdentity ? durationMs : 0) + durationMs * HANDOVER_SHARE;
+}
