@@ -1,4 +1,5 @@
-import { readdirSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 
 /** Contents by path from the repository's root. */
 export type Files = Record<string, string>;
@@ -14,4 +15,11 @@ export async function generatedFiles(): Promise<Files> {
     Object.assign(files, await generator.generate());
   }
   return files;
+}
+
+export function writeFiles(files: Files): void {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+  }
 }
