@@ -5,7 +5,8 @@ import { freePort } from "./ports.ts";
 import { Child } from "./processes.ts";
 import { waitFor } from "./wait.ts";
 
-const MAIN = fileURLToPath(new URL("../main.js", import.meta.url));
+// By way of the package's root, so that a benchmark that runs from the source finds the build too.
+const MAIN = fileURLToPath(new URL("../../dist/main.js", import.meta.url));
 
 export interface OperatorProcess {
   child: Child;
@@ -15,7 +16,7 @@ export interface OperatorProcess {
 
 /** Runs `breakwater run` as a user would, so that the operator knows no more of the sandbox than of any cluster. */
 export async function spawnOperator(
-  cluster: Cluster,
+  cluster: Pick<Cluster, "kubeconfig" | "directory">,
   extraFlags: readonly string[],
 ): Promise<OperatorProcess> {
   const httpPort = await freePort();
