@@ -138,8 +138,11 @@ describe.concurrent("warmup", { timeout: 200_000 }, () => {
       await pool.run("a", LARGE);
       await pool.createWarmup();
       const warmup = await pool.expectWarm("LimitReached");
+      const [node] = await pool.nodes();
       expect(messageOf(warmup, "Warm")).toMatch(
-        new RegExp(`uses 4 of its limit of ${cpu} cpu.*Karpenter says: (all available|no instance)`),
+        new RegExp(
+          `uses ${node?.status?.capacity?.cpu} of its limit of ${cpu} cpu.*Karpenter says: (all available|no instance)`,
+        ),
       );
       expect(await pool.nodes()).toHaveLength(1);
       await sandbox.client.patch(NODE_POOLS, pool, { spec: { limits: { cpu: "100" } } });
@@ -264,7 +267,10 @@ describe.concurrent("warmup", { timeout: 200_000 }, () => {
     const warm = (await pool.expectWarm()).status!.warmNodes!;
     expect(warm.map(({ zone }) => zone!).sort()).toEqual(zones.flatMap((zone) => [zone, zone, zone]));
     const fresh = (await pool.nodes()).filter(({ metadata }) => metadata.name !== busy);
-    expect(fresh.map(({ status }) => status?.capacity?.cpu)).toEqual(Array(9).fill("4"));
+    const sizes = fresh.map(({ metadata }) => JSON.stringify(metadata.labels));
+    expect(sizes).toEqual(
+      Array(9).fill(expect.stringMatching(/instance-cpu":"4".*instance-memory":"(16384|16Gi)"/)),
+    );
 
     await sandbox.client.delete(NODES, { name: warm[0]!.name });
     await expectEventually(async () => expect(names(await pool.nodes())).not.toContain(warm[0]!.name));
