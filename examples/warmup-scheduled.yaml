@@ -5,7 +5,7 @@ kind: WaveKarpenterNodeWarmup
 metadata:
   name: office-hours
 spec:
-  nodepoolName: default
+  nodepoolName: web
   warmupType: max_pod
   scheduleType: scheduled
   enableImagePrepull: true
