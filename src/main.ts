@@ -4,10 +4,24 @@ import { Command, CommanderError } from "commander";
 import { UserError } from "./base/errors.ts";
 import { printable } from "./base/text.ts";
 import { VERSION } from "./base/version.ts";
+import { defineDoctorCommand } from "./cli/doctor/define.ts";
 import { defineRunCommand } from "./cli/run.ts";
+import { defineStatusCommand } from "./cli/status/define.ts";
+import { defineValidateCommand } from "./cli/validate/define.ts";
 import { defineDashboardCommand } from "./dashboard/define.ts";
 import { explain } from "./kube/errors.ts";
 import { defineSandboxCommand } from "./sandbox/define.ts";
+
+const AFTER_HELP = `
+Examples:
+  breakwater run --install --controllers warmup,health
+  breakwater sandbox
+  breakwater validate examples/
+  breakwater status --watch
+  breakwater doctor --context prod
+  breakwater dashboard
+
+Exit codes: 0 fine, 1 a finding or a failure, 2 wrong usage.`;
 
 const program = new Command("breakwater")
   .description(
@@ -15,10 +29,14 @@ const program = new Command("breakwater")
   )
   .version(VERSION)
   .showHelpAfterError("Add --help to see what is allowed.")
+  .addHelpText("after", AFTER_HELP)
   .exitOverride();
 
 defineRunCommand(program);
 defineSandboxCommand(program);
+defineValidateCommand(program);
+defineStatusCommand(program);
+defineDoctorCommand(program);
 defineDashboardCommand(program);
 
 function report(error: unknown): number {

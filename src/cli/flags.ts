@@ -10,3 +10,9 @@ export function addFlags<Table extends Flags>(command: Command, table: Table): (
   }
   return () => readOptions(table, command.opts(), process.env);
 }
+
+export type Format = "text" | "json";
+
+export function outputOption(): Option {
+  return new Option("-o, --output <format>", "what to print").choices(["text", "json"]).default("text");
+}

@@ -1,0 +1,92 @@
+// What the checks judge, and what they answer.
+import type { KubeObject } from "../../api/core.ts";
+import type { JsonSchema } from "../../api/json-schema.ts";
+import type { JobName } from "../../api/names.ts";
+import type { ServerVersion } from "../../kube/connect.ts";
+import type { Node } from "../../kube/node.ts";
+import type { NodePool } from "../../kube/node-pool.ts";
+import type { Pod } from "../../kube/pod.ts";
+import type { Container, PodSpec, Secret } from "../../kube/wire.ts";
+import type { WebhookConfiguration } from "../../webhook/configuration.ts";
+import type { ProbeResult } from "../../webhook/probe.ts";
+import { Forbidden, type Listed, type OurObjects, type Seen } from "../cluster.ts";
+import type { Leader } from "../leader.ts";
+
+export interface ConfiguredContainer extends Container {
+  args?: readonly string[];
+  env?: readonly { name: string; value?: string }[];
+}
+
+export interface Deployment extends KubeObject {
+  spec: { template: { spec: { serviceAccountName?: string; containers: readonly ConfiguredContainer[] } } };
+  status?: { availableReplicas?: number };
+}
+
+export interface InstalledCrd extends KubeObject {
+  spec: {
+    versions: readonly {
+      name: string;
+      served: boolean;
+      subresources?: { status?: object };
+      schema?: { openAPIV3Schema?: JsonSchema };
+    }[];
+  };
+}
+
+export interface PriorityClass extends KubeObject {
+  value: number;
+  preemptionPolicy?: string;
+  globalDefault?: boolean;
+}
+
+export interface Facts extends OurObjects {
+  now: Date;
+  namespace: string;
+  kubernetes: ServerVersion;
+  /** The leader's jobs, or with no leader those that one would run. */
+  jobs: readonly JobName[];
+  leader: Seen<Leader>;
+  /** The versions of karpenter.sh that the cluster serves. */
+  karpenterApis: Seen<readonly string[]>;
+  karpenter: Seen<Deployment | undefined>;
+  /** By kind. */
+  crds: Seen<ReadonlyMap<string, InstalledCrd | undefined>>;
+  /** With no `account` the operator is not in the cluster, and these are the caller's own. */
+  rights: Seen<{ account?: string; missing: readonly string[] }>;
+  priorityClass: Seen<PriorityClass | undefined>;
+  /** These three are unset while the spot job is off. */
+  configuration: Seen<WebhookConfiguration | undefined>;
+  secret: Seen<Secret | undefined>;
+  probe: Seen<ProbeResult | undefined>;
+  pools: Listed<NodePool>;
+  nodes: Seen<readonly Node[]>;
+  /** The pod template of each placement's workload, by the placement's key. */
+  templates: Seen<ReadonlyMap<string, PodSpec>>;
+  /** Users' live pods that could not take a hold's place. */
+  meekPods: Seen<readonly Pod[]>;
+}
+
+export interface Finding {
+  severity: "error" | "warning";
+  message: string;
+  remedy: string;
+}
+
+/** What is wrong; or, where nothing is, what was seen; or why there was nothing to check. */
+export type Verdict = { findings: Finding[]; fine: string } | { unneeded: string };
+
+export function error(message: string, remedy: string): Finding {
+  return { severity: "error", message, remedy };
+}
+
+export function warning(message: string, remedy: string): Finding {
+  return { severity: "warning", message, remedy };
+}
+
+/** Ends a check that cannot be made without the fact. It is then reported as not made, never as passed. */
+export function need<T>(fact: Seen<T>): T {
+  if (fact instanceof Forbidden) {
+    throw fact;
+  }
+  return fact;
+}

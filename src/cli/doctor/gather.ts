@@ -1,0 +1,179 @@
+// All of doctor's I/O. It reads, asks for access reviews and sends one dry run.
+import { type KubeObject, keyOf } from "../../api/core.ts";
+import { KINDS } from "../../api/kinds.ts";
+import { isObjectName } from "../../api/label-syntax.ts";
+import { HOLD_PRIORITY_CLASS } from "../../api/names.ts";
+import { WEBHOOK_CONFIGURATION, WEBHOOK_SECRET } from "../../api/spot-placement-names.ts";
+import type { Clock } from "../../base/clock.ts";
+import type { Client } from "../../kube/client.ts";
+import type { ServerVersion } from "../../kube/connect.ts";
+import { ignoring } from "../../kube/errors.ts";
+import { trimNode } from "../../kube/node.ts";
+import { trimNodePool } from "../../kube/node-pool.ts";
+import { type Pod, trimPod } from "../../kube/pod.ts";
+import {
+  CRDS,
+  NODE_POOLS,
+  NODES,
+  PODS,
+  PRIORITY_CLASSES,
+  type Resource,
+  resource,
+  SECRETS,
+} from "../../kube/resources.ts";
+import type { PodSpec } from "../../kube/wire.ts";
+import { podSettingsOf } from "../../operator/job-module.ts";
+import { loadJobs } from "../../operator/load-jobs.ts";
+import type { RunOptions } from "../../operator/options.ts";
+import { COMMON_RIGHTS, missingRights } from "../../operator/rights.ts";
+import { WORKLOAD_WATCHES } from "../../spot/workloads.ts";
+import { WEBHOOK_CONFIGURATIONS } from "../../webhook/configuration.ts";
+import { probeWebhook } from "../../webhook/probe.ts";
+import { Forbidden, itemsOf, type OurObjects, readOurObjects, type Seen, tryToSee } from "../cluster.ts";
+import { readLeader } from "../leader.ts";
+import { findOperator, optionsOf } from "./deployed.ts";
+import type { Deployment, Facts, InstalledCrd, PriorityClass } from "./facts.ts";
+import { cannotPreemptHolds } from "./hold-checks.ts";
+import { activePlacements } from "./subjects.ts";
+
+interface Workload extends KubeObject {
+  spec?: { template?: { spec?: PodSpec }; workloadRef?: { kind?: string; name?: string } };
+}
+
+const DEPLOYMENTS = resource<Deployment>("apps/v1", "Deployment", "deployments");
+
+export async function gather(
+  client: Client,
+  kubernetes: ServerVersion,
+  namespace: string,
+  clock: Clock,
+): Promise<Facts> {
+  const [objects, leader, deployments] = await Promise.all([
+    readOurObjects(client),
+    tryToSee(readLeader(client, namespace, clock)),
+    tryToSee(client.list(DEPLOYMENTS, { namespace })),
+  ]);
+  const operator = findOperator(itemsOf(deployments));
+  const configured = optionsOf(operator?.container);
+  const last = leader instanceof Forbidden || leader.state === "none" ? undefined : leader;
+  const lastKnows = last !== undefined && (last.state === "live" || operator === undefined);
+  const options = {
+    ...configured,
+    namespace,
+    controllers: lastKnows ? last.controllers : configured.controllers,
+  };
+  const [installation, webhook, capacity, rights] = await Promise.all([
+    readInstallation(client),
+    readWebhook(client, options),
+    readCapacity(client, objects, namespace),
+    deployments instanceof Forbidden ? deployments : tryToSee(readRights(client, options, operator?.account)),
+  ]);
+  const basics = { now: clock.now(), namespace, kubernetes, jobs: options.controllers, leader, rights };
+  return { ...basics, ...objects, ...installation, ...webhook, ...capacity };
+}
+
+async function readInstallation(
+  client: Client,
+): Promise<Pick<Facts, "karpenterApis" | "karpenter" | "crds" | "priorityClass">> {
+  const group = client.call<{ versions: { version: string }[] }>({
+    method: "GET",
+    path: "/apis/karpenter.sh",
+  });
+  const deployments = client.list(DEPLOYMENTS, { labelSelector: "app.kubernetes.io/name=karpenter" });
+  const crds = KINDS.map(async ({ kind, plural, apiVersion }) => {
+    const name = `${plural}.${apiVersion.split("/")[0]}`;
+    return [kind, await client.get(CRDS as Resource<InstalledCrd>, { name })] as const;
+  });
+  const [karpenterApis, karpenter, crdsByKind, priorityClass] = await Promise.all([
+    tryToSee(group.catch(ignoring(404)).then((found) => found?.versions.map(({ version }) => version) ?? [])),
+    tryToSee(deployments.then(([first]) => first)),
+    tryToSee(Promise.all(crds).then((entries) => new Map(entries))),
+    tryToSee(client.get(PRIORITY_CLASSES as Resource<PriorityClass>, { name: HOLD_PRIORITY_CLASS })),
+  ]);
+  return { karpenterApis, karpenter, crds: crdsByKind, priorityClass };
+}
+
+async function readRights(
+  client: Client,
+  options: RunOptions,
+  account: string | undefined,
+): Promise<Exclude<Facts["rights"], Forbidden>> {
+  const { namespace } = options;
+  const jobs = await loadJobs(options.controllers);
+  const rights = [...COMMON_RIGHTS, ...jobs.flatMap((job) => job.rights(options))];
+  const groups = ["system:serviceaccounts", `system:serviceaccounts:${namespace}`, "system:authenticated"];
+  const user =
+    account === undefined ? undefined : { user: `system:serviceaccount:${namespace}:${account}`, groups };
+  return { account, missing: await missingRights(client, rights, namespace, user) };
+}
+
+async function readWebhook(
+  client: Client,
+  options: RunOptions,
+): Promise<Pick<Facts, "configuration" | "secret" | "probe">> {
+  if (!options.controllers.includes("spot")) {
+    return { configuration: undefined, secret: undefined, probe: undefined };
+  }
+  const [configuration, secret, probe] = await Promise.all([
+    tryToSee(client.get(WEBHOOK_CONFIGURATIONS, { name: WEBHOOK_CONFIGURATION })),
+    tryToSee(client.get(SECRETS, { name: WEBHOOK_SECRET, namespace: options.namespace })),
+    sendProbe(client, options),
+  ]);
+  return { configuration, secret, probe };
+}
+
+/** The caller's own lack of a right says nothing about the operator's pods. */
+async function sendProbe(client: Client, options: RunOptions): Promise<Facts["probe"]> {
+  const probe = await probeWebhook(client, podSettingsOf(options));
+  const isOwnLack = probe.outcome === "refused" && probe.cause.includes('cannot create resource "pods"');
+  return isOwnLack ? new Forbidden(probe.cause) : probe;
+}
+
+async function readCapacity(
+  client: Client,
+  objects: OurObjects,
+  namespace: string,
+): Promise<Pick<Facts, "pools" | "nodes" | "templates" | "meekPods">> {
+  const makesHolds = itemsOf(objects.warmups).length + itemsOf(objects.policies).length > 0;
+  const meek = (pod: Pod): boolean => cannotPreemptHolds(pod, namespace);
+  const [pools, nodes, templates, meekPods] = await Promise.all([
+    tryToSee(listTrimmed(client, NODE_POOLS, trimNodePool).catch(ignoring(404))),
+    tryToSee(listTrimmed(client, NODES, trimNode)),
+    readTemplates(client, objects),
+    makesHolds ? tryToSee(listTrimmed(client, PODS, trimPod, meek)) : [],
+  ]);
+  return { pools, nodes, templates, meekPods };
+}
+
+/** A page at a time, so that a large cluster is never in memory whole. */
+async function listTrimmed<Raw extends KubeObject, T>(
+  client: Client,
+  type: Resource<Raw>,
+  trim: (raw: Raw) => T,
+  keep: (object: T) => boolean = () => true,
+): Promise<T[]> {
+  const kept: T[] = [];
+  for await (const page of client.pages(type)) {
+    kept.push(...page.items.map((raw) => trim(raw)).filter(keep));
+  }
+  return kept;
+}
+
+function readTemplates(client: Client, objects: OurObjects): Promise<Seen<Map<string, PodSpec>>> {
+  const entries = activePlacements(itemsOf(objects.placements)).map(
+    async ({ object: { metadata }, settings }) => {
+      const read = (kind: keyof typeof WORKLOAD_WATCHES, name: string): Promise<Workload | undefined> =>
+        client.get(WORKLOAD_WATCHES[kind].resource as Resource<Workload>, {
+          name,
+          namespace: metadata.namespace,
+        });
+      const workload = await read(settings.targetRef.kind, settings.targetRef.name);
+      // A Rollout may borrow the template of a Deployment.
+      const { kind, name = "" } = workload?.spec?.workloadRef ?? {};
+      const source = kind === "Deployment" && isObjectName(name) ? await read(kind, name) : workload;
+      const template = source?.spec?.template?.spec;
+      return template === undefined ? [] : [[keyOf(metadata), template] as const];
+    },
+  );
+  return tryToSee(Promise.all(entries).then((found) => new Map(found.flat())));
+}

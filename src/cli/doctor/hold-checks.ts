@@ -1,0 +1,93 @@
+// Where holds and users' pods would not get along.
+import { controllerOf, keyOf } from "../../api/core.ts";
+import { CAPACITY_TYPE_LABEL, HOLD_PRIORITY } from "../../api/names.ts";
+import { checkNodeHealthPolicy } from "../../api/node-health-check.ts";
+import { type Node, poolOf } from "../../kube/node.ts";
+import { type NodePool, poolAllows } from "../../kube/node-pool.ts";
+import { isDaemonSetPod, isLive, isOurPod, isStaticPod, type Pod } from "../../kube/pod.ts";
+import { matchesSelector } from "../../kube/selectors.ts";
+import { type Demand, offersSpot } from "../../spot/offers.ts";
+import { type Facts, need, type Verdict, warning } from "./facts.ts";
+import { someOf } from "./install-checks.ts";
+import { placedWorkloads, type WarmedPool, warmedPools } from "./subjects.ts";
+
+/** Whether such pods could run on the pool's nodes, whatever their capacity type. */
+function poolSuits(pool: NodePool, demand: Demand): boolean {
+  const requirements = pool.requirements.filter(({ key }) => key !== CAPACITY_TYPE_LABEL);
+  return offersSpot({ pools: [{ ...pool, requirements }], nodes: () => [] }, demand);
+}
+
+export function checkOnDemandHolds(facts: Facts): Verdict {
+  const preferring = placedWorkloads(facts).filter(({ settings }) => settings.placementStrategy === "prefer");
+  const warmed = warmedPools(facts);
+  if (preferring.length === 0 || warmed.length === 0) {
+    return { unneeded: "it takes a warmup and a placement that prefers Spot" };
+  }
+  const findings = warmed.filter(holdsOnDemand).flatMap(({ warmup, pool }) => {
+    const drawn = preferring.filter(({ overflow }) => poolSuits(pool, overflow)).map(({ key }) => key);
+    const message = `The warmup ${warmup.metadata.name} holds On-Demand room that the overflow of ${someOf(drawn)} can use. A pod that only prefers Spot takes it, and no Spot node is launched.`;
+    const remedy =
+      "Give the warmup capacityType: spot, or the placement rebalance: true or placementStrategy: require.";
+    return drawn.length === 0 ? [] : [warning(message, remedy)];
+  });
+  return { findings, fine: "none draws overflow pods off Spot" };
+}
+
+/** Given the choice Karpenter takes Spot, but a hold may find room on a node that is there. */
+function holdsOnDemand({ warmup, config, pool }: WarmedPool): boolean {
+  if (config.capacityType !== undefined) {
+    return config.capacityType === "on-demand";
+  }
+  const seenThere = warmup.status?.warmNodes?.some(({ capacityType = "spot" }) => capacityType !== "spot");
+  return seenThere === true || !poolAllows(pool, CAPACITY_TYPE_LABEL, "spot");
+}
+
+export function cannotPreemptHolds(pod: Pod, namespace: string): boolean {
+  const { priority, preemptionPolicy } = pod.shape;
+  const movable = isLive(pod) && !isDaemonSetPod(pod) && !isStaticPod(pod) && !isOurPod(pod, namespace);
+  return movable && (priority <= HOLD_PRIORITY || preemptionPolicy === "Never");
+}
+
+export function checkPriorities(facts: Facts): Verdict {
+  const pools = warmedPools(facts).map(({ pool }) => pool);
+  const policies = (facts.jobs.includes("health") ? (need(facts.policies) ?? []) : []).flatMap(({ spec }) => {
+    const checked = checkNodeHealthPolicy(spec);
+    return checked.valid && checked.value.mode === "Enforce" && checked.value.prewarm ? [checked.value] : [];
+  });
+  if (pools.length + policies.length === 0) {
+    return { unneeded: "no warmup or policy makes holds" };
+  }
+  const isHeldFor = (node: Node): boolean =>
+    pools.some(({ metadata }) => metadata.name === poolOf(node)) ||
+    policies.some(({ nodeSelector }) => matchesSelector(nodeSelector, node.metadata.labels));
+  const nodes = new Set(
+    need(facts.nodes)
+      .filter(isHeldFor)
+      .map(({ metadata }) => metadata.name),
+  );
+  const pods = need(facts.meekPods).filter(({ nodeName, shape }) => {
+    return nodeName === undefined ? pools.some((pool) => poolSuits(pool, shape)) : nodes.has(nodeName);
+  });
+  const findings = [...new Set(pods.map(causeOf))].map((cause) => {
+    const workloads = new Set(pods.filter((pod) => causeOf(pod) === cause).map(workloadOf));
+    const message = `With ${cause}, the pods of ${someOf([...workloads].sort())} cannot preempt a hold, and wait for a node beside room that is held for them.`;
+    return warning(
+      message,
+      `Give them a PriorityClass above ${HOLD_PRIORITY} that may preempt, unless they are meant to wait.`,
+    );
+  });
+  return { findings, fine: "every pod that holds are made for can preempt one" };
+}
+
+function causeOf({ shape }: Pod): string {
+  return shape.priority <= HOLD_PRIORITY ? `priority ${shape.priority}` : "preemptionPolicy Never";
+}
+
+function workloadOf({ metadata }: Pod): string {
+  const { kind, name } = controllerOf(metadata) ?? { kind: "Pod", name: metadata.name };
+  const suffix = `-${metadata.labels?.["pod-template-hash"]}`;
+  const [ownKind, ownName] = name.endsWith(suffix)
+    ? ["Deployment", name.slice(0, -suffix.length)]
+    : [kind, name];
+  return `${ownKind} ${keyOf({ namespace: metadata.namespace, name: ownName })}`;
+}

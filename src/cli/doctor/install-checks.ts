@@ -1,0 +1,165 @@
+// Whether Breakwater, and what it stands on, is installed and runs.
+import { crdOf } from "../../api/crd.ts";
+import type { JsonSchema } from "../../api/json-schema.ts";
+import type { Kind } from "../../api/kind.ts";
+import { KINDS } from "../../api/kinds.ts";
+import { HOLD_PRIORITY, HOLD_PRIORITY_CLASS } from "../../api/names.ts";
+import { countOf, listOf } from "../../base/text.ts";
+import { Forbidden } from "../cluster.ts";
+import { leaderFault } from "../leader.ts";
+import { settingOf, variableOf } from "./deployed.ts";
+import {
+  type Deployment,
+  error,
+  type Facts,
+  type Finding,
+  type InstalledCrd,
+  need,
+  type Verdict,
+  warning,
+} from "./facts.ts";
+
+const INSTALL = "Install or upgrade the chart, or run with --install.";
+/** The first with `matchConditions` on webhooks. */
+const OLDEST_MINOR = 28;
+const MOST_NAMED = 6;
+
+export function someOf(names: readonly string[]): string {
+  const more = names.length > MOST_NAMED ? [`${names.length - MOST_NAMED} more`] : [];
+  return listOf([...names.slice(0, MOST_NAMED), ...more]);
+}
+
+export function checkKubernetes({ kubernetes }: Facts): Verdict {
+  const message = `Kubernetes ${kubernetes.gitVersion} is older than 1.${OLDEST_MINOR}, which the webhook needs.`;
+  const findings = kubernetes.minor < OLDEST_MINOR ? [error(message, "Upgrade the cluster.")] : [];
+  return { findings, fine: kubernetes.gitVersion };
+}
+
+export function checkKarpenter(facts: Facts): Verdict {
+  const apis = need(facts.karpenterApis);
+  if (!apis.includes("v1")) {
+    const fault = apis.length === 0 ? "Karpenter is not installed" : `Karpenter serves only ${listOf(apis)}`;
+    const report = facts.jobs.includes("warmup") ? error : warning;
+    const message = `${fault}: with no karpenter.sh/v1 NodePools, nothing launches a node for a hold.`;
+    return { findings: [report(message, "Install Karpenter 1.0 or later.")], fine: "" };
+  }
+  const pools = need(facts.pools) ?? [];
+  const deployment = facts.karpenter instanceof Forbidden ? undefined : facts.karpenter;
+  const findings = deployment === undefined ? [] : karpenterFindings(deployment, facts);
+  if (pools.length === 0) {
+    findings.push(warning("There is no NodePool, so Karpenter launches nothing.", "Create a NodePool."));
+  }
+  const version = deployment && versionOf(deployment);
+  const who =
+    version === undefined
+      ? "karpenter.sh/v1 (no Deployment of Karpenter shows its version)"
+      : `version ${version}`;
+  return { findings, fine: `${who}, ${countOf(pools.length, "NodePool")}` };
+}
+
+function versionOf({ metadata, spec }: Deployment): string | undefined {
+  const tag = /:v?(\d+\.\d+[\w.-]*)(@|$)/.exec(spec.template.spec.containers[0]?.image ?? "")?.[1];
+  return tag ?? metadata.labels?.["app.kubernetes.io/version"];
+}
+
+function karpenterFindings({ metadata, spec, status }: Deployment, { jobs }: Facts): Finding[] {
+  const findings: Finding[] = [];
+  if (!status?.availableReplicas) {
+    const remedy = `See why with: kubectl -n ${metadata.namespace} describe deployment ${metadata.name}`;
+    findings.push(error("Karpenter has no available replica, so no node is launched.", remedy));
+  }
+  const ignoresPreferences = spec.template.spec.containers.some(
+    (container) =>
+      (settingOf(container, "--preference-policy") ?? variableOf(container, "PREFERENCE_POLICY")) ===
+      "Ignore",
+  );
+  if (ignoresPreferences && jobs.includes("spot")) {
+    const message =
+      "Karpenter runs with PREFERENCE_POLICY=Ignore, so it moves pods that only prefer Spot to spare On-Demand room.";
+    findings.push(warning(message, "Set it to Respect, or use placementStrategy: require."));
+  }
+  return findings;
+}
+
+export function checkCrds(facts: Facts): Verdict {
+  const crds = need(facts.crds);
+  const wanted = KINDS.filter(({ job }) => facts.jobs.includes(job));
+  const missing = wanted.filter(({ kind }) => crds.get(kind) === undefined).map(({ kind }) => kind);
+  const findings = wanted.flatMap((kind) => {
+    const installed = crds.get(kind.kind);
+    const lacks = installed === undefined ? [] : whatCrdLacks(kind, installed);
+    const message = `The CRD of ${kind.kind} lacks ${someOf(lacks)}: it is from another version of Breakwater, or from Wave.`;
+    return lacks.length === 0
+      ? []
+      : [error(message, `${INSTALL} Breakwater and Wave cannot share a cluster.`)];
+  });
+  if (missing.length > 0) {
+    findings.unshift(error(`There is no CRD for ${listOf(missing, "or")}.`, INSTALL));
+  }
+  return { findings, fine: `${wanted.length} installed, with every field` };
+}
+
+/** The API server would silently drop what we write to a field that the CRD does not have. */
+function whatCrdLacks(kind: Kind, installed: InstalledCrd): string[] {
+  const [ours] = (crdOf(kind).spec as InstalledCrd["spec"]).versions;
+  const theirs = installed.spec.versions.find(({ name, served }) => served && name === ours?.name);
+  if (theirs === undefined) {
+    return [`the version ${ours?.name}`];
+  }
+  const fields = missingFields(ours?.schema?.openAPIV3Schema ?? {}, theirs.schema?.openAPIV3Schema ?? {}, []);
+  return theirs.subresources?.status === undefined ? ["the status subresource", ...fields] : fields;
+}
+
+function missingFields(ours: JsonSchema, theirs: JsonSchema, path: readonly string[]): string[] {
+  if (ours.items !== undefined) {
+    return missingFields(ours.items, theirs.items ?? {}, path);
+  }
+  return Object.entries(ours.properties ?? {}).flatMap(([name, field]) => {
+    const match = theirs.properties?.[name];
+    return match === undefined ? [[...path, name].join(".")] : missingFields(field, match, [...path, name]);
+  });
+}
+
+export function checkRights(facts: Facts): Verdict {
+  const { account, missing } = need(facts.rights);
+  const who = account === undefined ? "your own credentials" : `the ServiceAccount ${account}`;
+  const fine = `${who}: all that the operator needs${account === undefined ? " (it has no Deployment here)" : ""}`;
+  if (missing.length === 0) {
+    return { findings: [], fine };
+  }
+  const finding =
+    account === undefined
+      ? warning(
+          `The operator has no Deployment in ${facts.namespace}, and your own credentials may not ${someOf(missing)}.`,
+          "Grant these rights if the operator is to run with this kubeconfig.",
+        )
+      : error(
+          `The ServiceAccount ${account} may not ${someOf(missing)}.`,
+          "Upgrade the chart, which grants them, or leave a job out with --controllers.",
+        );
+  return { findings: [finding], fine };
+}
+
+export function checkLeader(facts: Facts): Verdict {
+  const leader = need(facts.leader);
+  const fault = leaderFault(leader, facts.namespace);
+  const fine = leader.state === "live" ? `${leader.identity} runs ${listOf(leader.controllers)}` : "";
+  return { findings: fault === undefined ? [] : [error(fault.message, fault.remedy)], fine };
+}
+
+export function checkPriorityClass(facts: Facts): Verdict {
+  const found = need(facts.priorityClass);
+  const fine = `${HOLD_PRIORITY_CLASS} is ${HOLD_PRIORITY} and never preempts`;
+  if (found === undefined) {
+    const message = `There is no PriorityClass ${HOLD_PRIORITY_CLASS}, so every hold is refused.`;
+    return { findings: [error(message, INSTALL)], fine };
+  }
+  const faults = [
+    found.value !== HOLD_PRIORITY && `has the value ${found.value}, not ${HOLD_PRIORITY}`,
+    found.preemptionPolicy !== "Never" && "lets a hold preempt other pods",
+    found.globalDefault === true && "is the default for all pods",
+  ].filter((fault) => fault !== false);
+  const message = `The PriorityClass ${HOLD_PRIORITY_CLASS} ${listOf(faults)}.`;
+  const remedy = `Delete it, since it cannot be edited: kubectl delete priorityclass ${HOLD_PRIORITY_CLASS}. Then upgrade the chart, or run with --install.`;
+  return { findings: faults.length === 0 ? [] : [error(message, remedy)], fine };
+}

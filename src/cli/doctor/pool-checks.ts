@@ -1,0 +1,125 @@
+// Whether the cluster can offer what the objects ask for.
+import type { Taint } from "../../api/core.ts";
+import { CAPACITY_TYPE_LABEL } from "../../api/names.ts";
+import type { Trigger } from "../../api/warmup-check.ts";
+import { countOf, listOf } from "../../base/text.ts";
+import { type NodePool, poolAllows, whyPoolCannotLaunch } from "../../kube/node-pool.ts";
+import { sizeSelector } from "../../kube/providers.ts";
+import { parseResources } from "../../kube/quantity.ts";
+import { repellingTaints } from "../../kube/taints.ts";
+import { offersOnDemand, offersSpot, type Supply } from "../../spot/offers.ts";
+import { error, type Facts, type Finding, need, type Verdict } from "./facts.ts";
+import { type PlacedWorkload, placedWorkloads, type WarmedPool, warmedPools } from "./subjects.ts";
+
+const ANY_TAINT = [{ operator: "Exists" }];
+
+function supplyOf(facts: Facts): Supply {
+  return { pools: need(facts.pools) ?? [], nodes: () => need(facts.nodes) };
+}
+
+export function checkPools(facts: Facts): Verdict {
+  const warmed = warmedPools(facts);
+  const placed = placedWorkloads(facts);
+  if (warmed.length + placed.length === 0) {
+    return { unneeded: "no warmup or placement asks for capacity" };
+  }
+  return {
+    findings: [
+      ...warmed.flatMap(warmupFindings),
+      ...placed.flatMap((each) => placementFindings(each, supplyOf(facts))),
+    ],
+    fine: `they allow what ${countOf(warmed.length, "warmup")} and ${countOf(placed.length, "placement")} ask for`,
+  };
+}
+
+function warmupFindings({ warmup, config, pool }: WarmedPool): Finding[] {
+  const { capacityType, strategy } = config;
+  const faults: [fault: string, remedy: string][] = [];
+  const halted = whyPoolCannotLaunch(pool);
+  if (halted !== undefined) {
+    faults.push([`${halted}, so it launches nothing`, "Mend the NodePool, or warm another."]);
+  }
+  if (capacityType !== undefined && !poolAllows(pool, CAPACITY_TYPE_LABEL, capacityType)) {
+    const remedy = `Add ${capacityType} to its ${CAPACITY_TYPE_LABEL} requirement, or change spec.options.capacityType.`;
+    faults.push([`does not allow ${capacityType}`, remedy]);
+  }
+  if (strategy.type === "trigger") {
+    faults.push(...sizeFaults(pool, strategy));
+  }
+  const subject = `The warmup ${warmup.metadata.name} needs the NodePool ${config.pool}, which`;
+  return faults.map(([fault, remedy]) => error(`${subject} ${fault}.`, remedy));
+}
+
+function sizeFaults(pool: NodePool, { vcpus, memoryGi, nodeCount }: Trigger): [string, string][] {
+  const size = `${countOf(vcpus, "vCPU")} and ${memoryGi} GiB`;
+  const labels = Object.entries(sizeSelector(pool, vcpus, memoryGi) ?? {});
+  const barred = labels.filter(([key, value]) => !poolAllows(pool, key, value)).map(([key]) => key);
+  if (barred.length > 0) {
+    const remedy = `Widen its requirement on ${listOf(barred)}, or change nodeVcpus and nodeMemoryGi.`;
+    return [[`allows no node with ${size}`, remedy]];
+  }
+  // What is in use now may be free at the firing, or be the firing itself, so only the limits count.
+  const wanted = parseResources({
+    cpu: vcpus * nodeCount,
+    memory: `${memoryGi * nodeCount}Gi`,
+    nodes: nodeCount,
+  });
+  const tooLow = pool.limits
+    .filter(({ name, limit }) => (wanted[name] ?? 0n) > limit)
+    .map(({ name }) => name);
+  const fault = `has a limit on ${listOf(tooLow)} below ${countOf(nodeCount, "node")} with ${size}`;
+  return tooLow.length === 0 ? [] : [[fault, "Raise its spec.limits, or lower nodeCount."]];
+}
+
+function placementFindings({ key, settings, floor, overflow }: PlacedWorkload, supply: Supply): Finding[] {
+  const remedy = (type: string): string =>
+    `Add ${type} to the ${CAPACITY_TYPE_LABEL} requirement of a NodePool that these pods can use.`;
+  const findings: Finding[] = [];
+  if (!offersOnDemand(supply, floor)) {
+    const message = `No NodePool or node offers On-Demand to the placement ${key}, so it has no floor.`;
+    findings.push(error(message, remedy("on-demand")));
+  }
+  if (!offersSpot(supply, { ...overflow, tolerations: ANY_TAINT })) {
+    findings.push(
+      error(`No NodePool or node offers Spot to the placement ${key}, ${fateOf(settings)}.`, remedy("spot")),
+    );
+  }
+  return findings;
+}
+
+function fateOf({ placementStrategy }: PlacedWorkload["settings"]): string {
+  return `so its overflow ${placementStrategy === "require" ? "stays Pending" : "runs on On-Demand"}`;
+}
+
+export function checkSpotTaints(facts: Facts): Verdict {
+  const placed = placedWorkloads(facts);
+  if (placed.length === 0) {
+    return { unneeded: "no workload is placed" };
+  }
+  const supply = supplyOf(facts);
+  const findings = placed.flatMap(({ key, settings, overflow }) => {
+    const taints = offersSpot(supply, overflow) ? [] : taintsInTheWay(supply, overflow);
+    const message = `The pods of the placement ${key} do not tolerate ${listOf(taints.map(taintText))} on Spot, ${fateOf(settings)}.`;
+    const tolerations = JSON.stringify(
+      taints.map(({ key, effect }) => ({ key, operator: "Exists", effect })),
+    );
+    return taints.length === 0 ? [] : [error(message, `Add to its spec.spotTolerations: ${tolerations}`)];
+  });
+  return { findings, fine: "none keeps overflow pods off Spot" };
+}
+
+/** The fewest that the pods would have to tolerate to get onto Spot. */
+function taintsInTheWay(supply: Supply, overflow: PlacedWorkload["overflow"]): Taint[] {
+  const tolerant = { ...overflow, tolerations: ANY_TAINT };
+  const pools = supply.pools.filter((pool) => offersSpot({ pools: [pool], nodes: () => [] }, tolerant));
+  const nodes =
+    pools.length > 0
+      ? []
+      : supply.nodes().filter((node) => offersSpot({ pools: [], nodes: () => [node] }, tolerant));
+  const choices = [...pools, ...nodes].map(({ taints }) => repellingTaints(taints, overflow.tolerations));
+  return choices.sort((a, b) => a.length - b.length)[0] ?? [];
+}
+
+function taintText({ key, value, effect }: Taint): string {
+  return `${key}${value ? `=${value}` : ""}:${effect}`;
+}

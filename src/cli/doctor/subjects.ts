@@ -1,0 +1,59 @@
+// The objects that the checks of capacity are about: those that are valid and enabled.
+import { keyOf } from "../../api/core.ts";
+import type { SpotPlacement } from "../../api/spot-placement.ts";
+import { checkSpotPlacement, type PlacementSettings } from "../../api/spot-placement-check.ts";
+import type { Warmup } from "../../api/warmup.ts";
+import { checkWarmup, type WarmupConfig } from "../../api/warmup-check.ts";
+import type { NodePool } from "../../kube/node-pool.ts";
+import { isPinned } from "../../spot/constraints.ts";
+import type { Demand } from "../../spot/offers.ts";
+import { type Facts, need } from "./facts.ts";
+
+export interface WarmedPool {
+  warmup: Warmup;
+  config: WarmupConfig;
+  pool: NodePool;
+}
+
+export interface PlacedWorkload {
+  key: string;
+  settings: PlacementSettings;
+  floor: Demand;
+  overflow: Demand;
+}
+
+export function activePlacements(
+  placements: readonly SpotPlacement[],
+): { object: SpotPlacement; settings: PlacementSettings }[] {
+  return placements.flatMap((object) => {
+    const checked = checkSpotPlacement(object.spec);
+    return checked.valid && checked.value.enabled ? [{ object, settings: checked.value }] : [];
+  });
+}
+
+/** A warmup whose pool is missing is left out: its status says so. */
+export function warmedPools(facts: Facts): WarmedPool[] {
+  const warmups = facts.jobs.includes("warmup") ? (need(facts.warmups) ?? []) : [];
+  return warmups.flatMap((warmup) => {
+    const checked = checkWarmup(warmup.spec);
+    if (!checked.valid || !checked.value.enabled) {
+      return [];
+    }
+    const pool = need(facts.pools)?.find(({ metadata }) => metadata.name === checked.value.pool);
+    return pool === undefined ? [] : [{ warmup, config: checked.value, pool }];
+  });
+}
+
+/** The webhook leaves a workload alone that pins its own capacity type, and so do the checks. */
+export function placedWorkloads(facts: Facts): PlacedWorkload[] {
+  const placements = facts.jobs.includes("spot") ? (need(facts.placements) ?? []) : [];
+  return activePlacements(placements).flatMap(({ object, settings }) => {
+    const key = keyOf(object.metadata);
+    const floor = need(facts.templates).get(key);
+    if (floor === undefined || isPinned(floor)) {
+      return [];
+    }
+    const tolerations = [...(floor.tolerations ?? []), ...settings.spotTolerations];
+    return [{ key, settings, floor, overflow: { ...floor, tolerations } }];
+  });
+}

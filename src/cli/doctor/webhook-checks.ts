@@ -1,0 +1,64 @@
+import { PLACEMENT_WEBHOOK, WEBHOOK_CONFIGURATION, WEBHOOK_SECRET } from "../../api/spot-placement-names.ts";
+import { timestamp } from "../../base/clock.ts";
+import { webhookNamed } from "../../webhook/configuration.ts";
+import { expiryOf, identityIn, whyUnusable } from "../../webhook/trust.ts";
+import { Forbidden } from "../cluster.ts";
+import { spanOf } from "../terminal.ts";
+import { error, type Facts, need, type Verdict, warning } from "./facts.ts";
+
+const SPOT_IS_OFF = { unneeded: "the spot job is off" };
+/** Both the operator and cert-manager renew well before this share of a certificate's life is left. */
+const OVERDUE_SHARE = 1 / 6;
+
+export function checkWebhook(facts: Facts): Verdict {
+  if (!facts.jobs.includes("spot")) {
+    return SPOT_IS_OFF;
+  }
+  const fine = "a dry-run pod went through it";
+  const { configuration, namespace } = facts;
+  if (!(configuration instanceof Forbidden) && webhookNamed(configuration, PLACEMENT_WEBHOOK) === undefined) {
+    const message = `There is no MutatingWebhookConfiguration ${WEBHOOK_CONFIGURATION} with the webhook ${PLACEMENT_WEBHOOK}, so no pod is placed.`;
+    return { findings: [error(message, "Install or upgrade the chart, or run with --install.")], fine };
+  }
+  const probe = need(facts.probe);
+  switch (probe?.outcome) {
+    case "unreachable": {
+      const message = `A dry-run pod did not reach the webhook, so new pods are not placed: ${probe.cause}`;
+      const remedy = /x509|tls:/.test(probe.cause)
+        ? "Mend the certificate or the caBundle. The operator's log says why it has not."
+        : "Check that a replica is ready, and that no firewall or NetworkPolicy keeps the API server from the webhook's port.";
+      return { findings: [error(message, remedy)], fine };
+    }
+    case "refused": {
+      const message = `A dry run of a hold was refused in the namespace ${namespace}: ${probe.cause}`;
+      const remedy =
+        "Create the namespace, or let Breakwater's pods through that quota or policy. --pod-labels adds labels that one asks for.";
+      return { findings: [error(message, remedy)], fine };
+    }
+    default:
+      return { findings: [], fine };
+  }
+}
+
+export function checkCertificate(facts: Facts): Verdict {
+  if (!facts.jobs.includes("spot")) {
+    return SPOT_IS_OFF;
+  }
+  const configuration = need(facts.configuration);
+  if (webhookNamed(configuration, PLACEMENT_WEBHOOK) === undefined) {
+    return { unneeded: "there is no webhook" };
+  }
+  const secret = need(facts.secret);
+  const identity = identityIn(secret);
+  const fault = whyUnusable(configuration, secret, facts.now);
+  if (fault !== undefined || identity === undefined) {
+    const [message = "", ...remedy] = (fault ?? "").split(/(?<=\.) /);
+    return { findings: [error(message, remedy.join(" "))], fine: "" };
+  }
+  const expiry = expiryOf(identity);
+  const leftMs = expiry.getTime() - facts.now.getTime();
+  const overdue = leftMs < (expiry.getTime() - Date.parse(identity.leaf.validFrom)) * OVERDUE_SHARE;
+  const message = `The certificate in the Secret ${WEBHOOK_SECRET} expires in ${spanOf(leftMs)}, and should have been renewed by now.`;
+  const remedy = "Check the operator's log or, with cert-manager, the Certificate.";
+  return { findings: overdue ? [warning(message, remedy)] : [], fine: `valid until ${timestamp(expiry)}` };
+}

@@ -1,0 +1,86 @@
+import { systemClock, timestamp } from "../../base/clock.ts";
+import { shutdownSignal } from "../../base/shutdown.ts";
+import { countOf } from "../../base/text.ts";
+import type { Client } from "../../kube/client.ts";
+import type { ClusterOptions } from "../../operator/options.ts";
+import { readOurObjects, tryToSee, withCluster } from "../cluster.ts";
+import type { Format } from "../flags.ts";
+import { readLeader } from "../leader.ts";
+import { printJson, printLines, screenOf, widthOf } from "../terminal.ts";
+import { renderReport } from "./render.ts";
+import { buildReport, type Report, type View } from "./report.ts";
+import { watchViews } from "./watch.ts";
+
+export interface StatusOptions extends ClusterOptions {
+  watch: boolean;
+  output: Format;
+}
+
+const SHUTDOWN_PATIENCE_MS = 2000;
+const HOME = "\u001b[H";
+const CLEAR_LINE = "\u001b[2K";
+const CLEAR_BELOW = "\u001b[J";
+const OTHER_SCREEN = { enter: "\u001b[?1049h", leave: "\u001b[?1049l" };
+
+export function status(options: StatusOptions): Promise<void> {
+  return withCluster(options, async (client) => {
+    const view = await readView(client, options.namespace);
+    if (!options.watch) {
+      return options.output === "json"
+        ? printJson(buildReport(view))
+        : printLines(linesOf(buildReport(view)));
+    }
+    const views = watchViews(view, client, systemClock, shutdownSignal(SHUTDOWN_PATIENCE_MS));
+    const inPlace = options.output === "text" && process.stdout.isTTY && process.env.TERM !== "dumb";
+    return inPlace ? redraw(views) : printChanges(views, options.output);
+  });
+}
+
+async function readView(client: Client, namespace: string): Promise<View> {
+  const [leader, objects] = await Promise.all([
+    tryToSee(readLeader(client, namespace, systemClock)),
+    readOurObjects(client),
+  ]);
+  return { server: client.server, namespace, leader, ...objects };
+}
+
+function linesOf(report: Report): string[] {
+  return renderReport(report, systemClock.now(), screenOf(process.stdout));
+}
+
+async function printChanges(views: AsyncIterable<View>, format: Format): Promise<void> {
+  let last = "";
+  for await (const view of views) {
+    const report = buildReport(view);
+    const state = JSON.stringify(report);
+    if (state !== last && format === "json") {
+      printJson(report, 0);
+    } else if (state !== last) {
+      printLines([`--- ${timestamp(systemClock.now())}`, ...linesOf(report), ""]);
+    }
+    last = state;
+  }
+}
+
+async function redraw(views: AsyncIterable<View>): Promise<void> {
+  const { stdout } = process;
+  stdout.write(OTHER_SCREEN.enter);
+  try {
+    for await (const view of views) {
+      const lines = fitted(linesOf(buildReport(view)), stdout.rows || Infinity, stdout.columns || Infinity);
+      stdout.write(`${HOME}${lines.map((line) => `${CLEAR_LINE}${line}\u001b[K\n`).join("")}${CLEAR_BELOW}`);
+    }
+  } finally {
+    stdout.write(OTHER_SCREEN.leave);
+  }
+}
+
+/** Cuts the end off, since scrolling would lose the top, where the trouble is. */
+export function fitted(lines: readonly string[], rows: number, columns: number): readonly string[] {
+  let used = 0;
+  const shown = lines.filter((line) => {
+    used += Math.max(1, Math.ceil(widthOf(line) / columns));
+    return used <= rows - 2;
+  });
+  return used < rows ? lines : [...shown, `... and ${countOf(lines.length - shown.length, "more line")}`];
+}

@@ -1,0 +1,85 @@
+import type { KubeObject } from "../../api/core.ts";
+import type { Kind } from "../../api/kind.ts";
+import { LEADER_LEASE } from "../../api/names.ts";
+import { NODE_HEALTH_POLICIES } from "../../api/node-health-policy.ts";
+import { SPOT_PLACEMENTS } from "../../api/spot-placement.ts";
+import { WARMUPS } from "../../api/warmup.ts";
+import { type Clock, sleep } from "../../base/clock.ts";
+import { messageOf } from "../../base/errors.ts";
+import { silentLogger } from "../../base/logger.ts";
+import type { Client } from "../../kube/client.ts";
+import { hasStatus } from "../../kube/errors.ts";
+import { LEASES } from "../../kube/resources.ts";
+import { trimObject } from "../../kube/trim.ts";
+import type { Watcher } from "../../kube/watcher.ts";
+import { Watches } from "../../kube/watches.ts";
+import { Forbidden, type Listed } from "../cluster.ts";
+import { leaderOf } from "../leader.ts";
+import type { View } from "./report.ts";
+
+const REFRESH_MS = 500;
+
+/** The cluster as it is, twice a second, starting from a view that was just read. It costs four watches. */
+export async function* watchViews(
+  first: View,
+  client: Client,
+  clock: Clock,
+  signal: AbortSignal,
+): AsyncGenerator<View> {
+  const watches = new Watches({ client, clock, log: silentLogger }, signal);
+  const follow = <T extends KubeObject>(resource: Kind<T>, atFirst: Listed<T>): (() => Listed<T>) => {
+    const watcher =
+      atFirst instanceof Forbidden ? undefined : watches.of<T, T>({ resource, trim: trimObject });
+    return () => (watcher === undefined || watcher.state === "starting" ? atFirst : listedBy(watcher));
+  };
+  const warmups = follow(WARMUPS, first.warmups);
+  const placements = follow(SPOT_PLACEMENTS, first.placements);
+  const policies = follow(NODE_HEALTH_POLICIES, first.policies);
+  const leader = followLeader(first, watches, clock);
+  while (!signal.aborted) {
+    const away = watches
+      .all()
+      .find(({ state, lastError }) => state !== "live" && state !== "absent" && lastError);
+    const interruption = away && messageOf(away.lastError);
+    yield {
+      ...first,
+      leader: leader(),
+      warmups: warmups(),
+      placements: placements(),
+      policies: policies(),
+      interruption,
+    };
+    await sleep(clock, REFRESH_MS, signal);
+  }
+}
+
+function listedBy<T extends KubeObject>(watcher: Watcher<T, T>): Listed<T> {
+  return watcher.state === "absent" ? undefined : watcher.store.list();
+}
+
+function followLeader(first: View, watches: Watches, clock: Clock): () => View["leader"] {
+  let leader = first.leader;
+  if (leader instanceof Forbidden) {
+    return () => leader;
+  }
+  const fieldSelector = `metadata.name=${LEADER_LEASE}`;
+  const watcher = watches.of({
+    resource: LEASES,
+    namespace: first.namespace,
+    fieldSelector,
+    trim: trimObject,
+  });
+  let changedMs = leader.state === "live" ? clock.monotonicMs() : -Infinity;
+  watcher.store.onChange((previous) => {
+    changedMs = previous === undefined ? changedMs : clock.monotonicMs();
+  });
+  // While our own watch is away, the Lease's silence says nothing about the leader.
+  return () => {
+    if (hasStatus(watcher.lastError, 403)) {
+      leader = new Forbidden(watcher.lastError.message);
+    } else if (watcher.state === "live") {
+      leader = leaderOf(watcher.store.list()[0], clock.now(), clock.monotonicMs() - changedMs);
+    }
+    return leader;
+  };
+}

@@ -1,0 +1,94 @@
+import { stripVTControlCharacters } from "node:util";
+import { codeOf } from "../base/errors.ts";
+import { printable } from "../base/text.ts";
+
+const CODES = { plain: 0, bold: 1, dim: 2, bad: 31, good: 32, warn: 33 } as const;
+
+export type Tone = keyof typeof CODES;
+
+/** All text goes through it on its way to the terminal, so that none from a file or a cluster can steer it. */
+export type Paint = (text: string, tone?: Tone) => string;
+
+export interface Screen {
+  paint: Paint;
+  /** Infinity in a pipe, where a message stays on one line for grep. */
+  columns: number;
+}
+
+export function screenOf(
+  stream: { isTTY?: boolean; columns?: number },
+  env: Readonly<Record<string, string | undefined>> = process.env,
+): Screen {
+  const coloured = stream.isTTY === true && !env.NO_COLOR && env.TERM !== "dumb";
+  return {
+    paint(text, tone = "plain") {
+      return coloured && tone !== "plain"
+        ? `\u001b[${CODES[tone]}m${printable(text)}\u001b[0m`
+        : printable(text);
+    },
+    columns: (stream.isTTY && stream.columns) || Infinity,
+  };
+}
+
+export function widthOf(painted: string): number {
+  return stripVTControlCharacters(painted).length;
+}
+
+/** Aligns cells that are painted already. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) {
+      widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
+    }
+  }
+  const padded = (cell: string, column: number): string =>
+    cell + " ".repeat((widths[column] ?? 0) - widthOf(cell));
+  return rows.map((row) => row.map(padded).join("  ").trimEnd());
+}
+
+/** Indented lines that fit the screen, broken between words. */
+export function paragraph(screen: Screen, indent: number, text: string): string[] {
+  const lines: string[] = [];
+  for (const word of screen.paint(text).split(" ")) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + 1 + word.length <= screen.columns) {
+      lines[lines.length - 1] = `${last} ${word}`;
+    } else {
+      lines.push(" ".repeat(indent) + word);
+    }
+  }
+  return lines;
+}
+
+/** "45s", "3m20s", "2h5m", "4d3h". */
+export function spanOf(durationMs: number): string {
+  const seconds = Math.max(0, Math.round(durationMs / 1000));
+  const parts = [
+    [Math.floor(seconds / 86_400), "d"],
+    [Math.floor(seconds / 3600) % 24, "h"],
+    [Math.floor(seconds / 60) % 60, "m"],
+    [seconds % 60, "s"],
+  ] as const;
+  const first = parts.findIndex(([amount]) => amount > 0);
+  const shown = parts.slice(first, first + 2).filter(([amount]) => amount > 0);
+  return shown.map((part) => part.join("")).join("") || "0s";
+}
+
+/** A reader that has had enough, such as head, is no failure. */
+function endQuietly(error: Error): void {
+  if (codeOf(error) !== "EPIPE") {
+    throw error;
+  }
+  process.exit();
+}
+
+export function printLines(lines: readonly string[]): void {
+  process.stdout.off("error", endQuietly).on("error", endQuietly);
+  process.stdout.write(`${lines.join("\n")}\n`);
+}
+
+/** JSON leaves C1 controls and reordering marks as they are, so they are escaped here. */
+export function printJson(value: unknown, indent = 2): void {
+  printLines(JSON.stringify(value, undefined, indent).split("\n").map(printable));
+}
