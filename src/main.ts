@@ -4,6 +4,7 @@ import { Command, CommanderError } from "commander";
 import { UserError } from "./base/errors.ts";
 import { printable } from "./base/text.ts";
 import { VERSION } from "./base/version.ts";
+import { defineCleanupCommand } from "./cli/cleanup.ts";
 import { defineDoctorCommand } from "./cli/doctor/define.ts";
 import { defineRunCommand } from "./cli/run.ts";
 import { defineStatusCommand } from "./cli/status/define.ts";
@@ -20,6 +21,7 @@ Examples:
   breakwater status --watch
   breakwater doctor --context prod
   breakwater dashboard
+  breakwater cleanup --dry-run
 
 Exit codes: 0 fine, 1 a finding or a failure, 2 wrong usage.`;
 
@@ -38,6 +40,7 @@ defineValidateCommand(program);
 defineStatusCommand(program);
 defineDoctorCommand(program);
 defineDashboardCommand(program);
+defineCleanupCommand(program);
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) {
