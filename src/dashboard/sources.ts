@@ -34,6 +34,9 @@ export type Sources = {
 
 const UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed";
 
+/** The leader's watch is renewed this often, so a network that goes silent is not taken for a silent leader. */
+const LEADER_RENEW_MS = 6000;
+
 export function watchCluster(watches: Watches, namespace: string): Sources {
   const trim = trimObject;
   return {
@@ -44,12 +47,22 @@ export function watchCluster(watches: Watches, namespace: string): Sources {
     placements: watches.of({ resource: SPOT_PLACEMENTS, trim }),
     policies: watches.of({ resource: NODE_HEALTH_POLICIES, trim }),
     events: watches.of({ resource: EVENTS, fieldSelector: "source=breakwater", trim }),
-    leader: watches.of({ resource: LEASES, namespace, fieldSelector: `metadata.name=${LEADER_LEASE}`, trim }),
+    leader: watches.of({
+      resource: LEASES,
+      namespace,
+      fieldSelector: `metadata.name=${LEADER_LEASE}`,
+      renewMs: LEADER_RENEW_MS,
+      trim,
+    }),
   };
 }
 
 export function describeSource({ spec, state, lastError }: Omit<Watched<KubeObject>, "store">): Source {
   const { kind } = spec.resource;
+  // An expired watch is routine, and a new list follows it.
+  if (hasStatus(lastError, 410)) {
+    return { kind, state: "loading" };
+  }
   if (lastError !== undefined) {
     const error = messageOf(explain(lastError));
     return { kind, state: hasStatus(lastError, 403) ? "refused" : "unreachable", error };

@@ -34,6 +34,7 @@ export function App({ state }: { state: State }): JSX.Element {
               nodes={tables.nodes}
               pools={tables.pools}
               source={cluster.sources.nodes}
+              podsState={cluster.sources.pods.state}
               onSelect={select}
             />
             <Warmups rows={tables.warmups} source={cluster.sources.warmups} />

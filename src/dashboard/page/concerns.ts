@@ -61,7 +61,7 @@ function refusals({ sources }: ClusterRow): Concern[] {
     .filter(({ state }) => state === "refused")
     .map(({ kind, error = "" }) => {
       return {
-        kind: "Kind",
+        kind: "Resource",
         name: kind,
         verdict: { tone: "warn", reason: "CannotRead", message: sentence(error) },
       };

@@ -49,7 +49,7 @@ function ThemeChoice(): JSX.Element {
     <select aria-label="Theme" value={theme} onInput={(event) => setTheme(event.currentTarget.value)}>
       {THEMES.map((each) => (
         <option key={each} value={each}>
-          {sentence(each)}
+          {sentence(each)} theme
         </option>
       ))}
     </select>

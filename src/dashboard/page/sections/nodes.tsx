@@ -23,6 +23,7 @@ interface Props {
   nodes: ReadonlyMap<string, NodeRow>;
   pools: ReadonlyMap<string, PoolRow>;
   source: Source;
+  podsState: Source["state"];
   onSelect: (node: string) => void;
 }
 
@@ -31,7 +32,7 @@ interface Look {
   onSelect: Props["onSelect"];
 }
 
-export const Nodes = memo(({ nodes, pools, source, onSelect }: Props): JSX.Element => {
+export const Nodes = memo(({ nodes, pools, source, podsState, onSelect }: Props): JSX.Element => {
   const [query, setQuery] = useState("");
   const matching = filterNodes([...nodes.values()], query);
   const isFiltered = query.trim() !== "";
@@ -50,6 +51,9 @@ export const Nodes = memo(({ nodes, pools, source, onSelect }: Props): JSX.Eleme
     <Panel id="nodes" title="Nodes" aside={aside}>
       {nodes.size === 0 && (
         <Empty source={source}>No nodes yet. Karpenter launches one when a pod needs it.</Empty>
+      )}
+      {nodes.size > 0 && (podsState === "loading" || podsState === "refused") && (
+        <p class="empty">The pods have not been read, so nodes may look emptier than they are.</p>
       )}
       {nodes.size > 0 && matching.length === 0 && (
         <p class="empty">

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { memo } from "preact/compat";
 import type { Span, WarmupRow } from "../../protocol.ts";
-import { dayAndTime, dotted, duration, room } from "../format.ts";
+import { count, dayAndTime, dotted, duration, room } from "../format.ts";
 import { troubleFirst } from "../order.ts";
 import { useLimit } from "../parts/limit.tsx";
 import { percent } from "../parts/meter.tsx";
@@ -126,9 +126,9 @@ function Caption({ row }: { row: WarmupRow }): JSX.Element {
   const { effective, verdict, holds, size, prepull } = row;
   const facts = dotted(
     timing(row, now),
-    holds && holds.wanted > 0 && `${holds.ready} of ${holds.wanted} holds ready`,
+    holds && holds.wanted > 0 && `${holds.ready} of ${count(holds.wanted, "hold")} ready`,
     size && `each ${room(size)}`,
-    prepull && prepull.wanted > 0 && `images on ${prepull.done} of ${prepull.wanted} nodes`,
+    prepull && prepull.wanted > 0 && `images on ${prepull.done} of ${count(prepull.wanted, "node")}`,
     row.joined && "close windows are drawn as one",
   );
   return (

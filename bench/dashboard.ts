@@ -1,0 +1,123 @@
+// The dashboard's server and page on a real API server with 5,000 nodes, while pods come and go. Linux only.
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Page } from "playwright-core";
+import { forEachLimited } from "../src/base/concurrency.ts";
+import type { Client } from "../src/kube/client.ts";
+import { NODES, PODS } from "../src/kube/resources.ts";
+import { POWER_ANNOTATION } from "../src/sandbox/annotations.ts";
+import { startCluster } from "../src/sandbox/cluster.ts";
+import { launchChromium } from "../test/support/chromium.ts";
+import { spawnDashboard } from "../test/support/dashboard.ts";
+import { node, pod } from "../test/support/objects.ts";
+
+const NODE_COUNT = 5000;
+const POD_COUNT = 15_000;
+const POOLS = 8;
+const CHURN_SECONDS = 10;
+const NEW_PODS_A_SECOND = 100;
+
+function range(length: number): number[] {
+  return Array.from({ length }, (_, index) => index);
+}
+
+/** Powered off, so that no hollow kubelet takes the processor from what is measured. */
+function createNode(client: Client, index: number): Promise<unknown> {
+  const manifest = node(`node-${index}`, {
+    pool: `pool-${index % POOLS}`,
+    zone: `zone-${index % 3}`,
+    capacityType: index % 5 < 2 ? "on-demand" : "spot",
+    annotations: { [POWER_ANNOTATION]: "off" },
+  });
+  const conditions = [{ type: "Ready", status: index % 499 === 0 ? "Unknown" : "True" }];
+  return client.create(NODES, { ...manifest, status: { ...(manifest.status as object), conditions } });
+}
+
+function createPod(client: Client, index: number): Promise<unknown> {
+  const spec = { nodeName: `node-${(index * 7) % NODE_COUNT}` };
+  return client.create(PODS, pod(`pod-${index}`, { cpu: `${200 + (index % 11) * 100}m`, spec }));
+}
+
+async function churn(client: Client, firstPod: number): Promise<void> {
+  for (const second of range(CHURN_SECONDS)) {
+    const pods = range(NEW_PODS_A_SECOND).map(async (index) => {
+      await sleep((index * 1000) / NEW_PODS_A_SECOND);
+      await createPod(client, firstPod + second * NEW_PODS_A_SECOND + index);
+    });
+    await Promise.all(pods);
+  }
+}
+
+function usageOf(pid: number | undefined): { cpuMs: number; residentMb: number } {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").map(Number);
+  return { cpuMs: (fields[13]! + fields[14]!) * 10, residentMb: Math.round((fields[23]! * 4096) / 1e6) };
+}
+
+async function timed(task: () => Promise<unknown>): Promise<string> {
+  const startMs = performance.now();
+  await task();
+  return `${Math.round(performance.now() - startMs)} ms`;
+}
+
+/** The gaps between animation frames while the task runs. */
+async function frameGaps(page: Page, task: () => Promise<void>): Promise<string> {
+  await page.evaluate(() => {
+    const times: number[] = [];
+    Object.assign(window, { times });
+    void (async () => {
+      while (times === Reflect.get(window, "times")) {
+        times.push(await new Promise<number>(requestAnimationFrame));
+      }
+    })();
+  });
+  await task();
+  const times = await page.evaluate<number[]>("times");
+  const gaps = times.slice(1).map((time, index) => time - times[index]!);
+  gaps.sort((a, b) => a - b);
+  const at = (share: number) => Math.round(gaps[Math.floor(share * (gaps.length - 1))]!);
+  return `median ${at(0.5)} ms, p99 ${at(0.99)} ms, longest ${at(1)} ms`;
+}
+
+async function measure(client: Client, page: Page, url: string, pid: number | undefined): Promise<void> {
+  const network = await page.context().newCDPSession(page);
+  let bytes = 0;
+  network.on("Network.eventSourceMessageReceived", ({ data }) => (bytes += data.length));
+  await network.send("Network.enable");
+  const load = () => page.goto(url).then(() => page.locator(".dot").first().waitFor());
+  console.log(`Page load: ${await timed(load)}, ${Math.round(bytes / 1000)} kB of rows`);
+  console.log(`Tiles drawn: ${await page.locator(".tiles > *").count()}`);
+
+  const before = { ...usageOf(pid), bytes, ms: performance.now() };
+  console.log(`Frames under churn: ${await frameGaps(page, () => churn(client, POD_COUNT))}`);
+  const seconds = (performance.now() - before.ms) / 1000;
+  const { cpuMs, residentMb } = usageOf(pid);
+  console.log(`Churn: ${Math.round((CHURN_SECONDS * NEW_PODS_A_SECOND) / seconds)} new pods a second`);
+  console.log(`Stream: ${Math.round((bytes - before.bytes) / seconds / 1000)} kB a second`);
+  console.log(`Server: ${((cpuMs - before.cpuMs) / seconds / 10).toFixed(1)}% of a core, ${residentMb} MB`);
+
+  const filter = () => page.getByRole("searchbox").fill("node-4242");
+  console.log(`Filter: ${await timed(() => filter().then(() => page.getByText("1 of 5,000").waitFor()))}`);
+}
+
+const cluster = await startCluster({
+  provisioner: false,
+  controllerManagerFlags: [
+    "--controllers=serviceaccount-controller,root-ca-certificate-publisher-controller",
+  ],
+});
+const browser = await launchChromium();
+try {
+  await forEachLimited(range(NODE_COUNT), 16, (index) => createNode(cluster.client, index));
+  await forEachLimited(range(POD_COUNT), 16, (index) => createPod(cluster.client, index));
+  const startMs = performance.now();
+  const { command, url } = await spawnDashboard(cluster.directory, cluster.kubeconfig);
+  const page = await browser.newPage({ viewport: { width: 1440, height: 1200 } });
+  await page.goto(url);
+  await page.getByText("0 GiB · 0 holds").waitFor({ timeout: 120_000 });
+  console.log(`Start, until every pod is read: ${((performance.now() - startMs) / 1000).toFixed(1)} s`);
+  await measure(cluster.client, page, url, command.pid);
+  await command.stop();
+} finally {
+  await browser.close();
+  await cluster.stop();
+}

@@ -1,0 +1,142 @@
+import { expect, test, vi } from "vitest";
+import { VirtualClock } from "../../test/support/virtual-clock.ts";
+import { cachedNode, cachedPod, MONDAY, stored } from "../../test/support/warmup-world.ts";
+import { silentLogger } from "../base/logger.ts";
+import { ApiError, ConnectionError } from "../kube/errors.ts";
+import { Store } from "../kube/store.ts";
+import { BATCH_MS, Feed } from "./feed.ts";
+import { applyUpdate, clusterOf, NO_TABLES } from "./page/state.ts";
+import { ONLY } from "./protocol.ts";
+import { publish } from "./publish.ts";
+import { MOST_EVENTS } from "./rows/events.ts";
+import { describeSource } from "./sources.ts";
+
+const NAMES = ["nodes", "pods", "pools", "warmups", "placements", "policies", "events", "leader"];
+const HOLD = { "breakwater.dev/role": "hold", "breakwater.dev/job": "warmup" };
+
+function source(kind) {
+  const store = new Store((error) => expect.unreachable(String(error)));
+  return { store, state: "live", spec: { resource: { kind } }, onState: () => undefined };
+}
+
+function setUp() {
+  const clock = new VirtualClock(new Date(MONDAY));
+  const { signal } = new AbortController();
+  const sources = Object.fromEntries(NAMES.map((name) => [name, source(name)]));
+  const feed = new Feed({ clock, log: silentLogger, signal });
+  publish(sources, feed, { server: "s", namespace: "ours", clock, signal });
+  const page = { tables: NO_TABLES, sent: [] };
+  void (async () => {
+    for await (const data of feed.updates(signal)) {
+      page.sent.push(...JSON.parse(data).map(([table, key]) => `${table}/${key}`));
+      page.tables = applyUpdate(page.tables, JSON.parse(data));
+    }
+  })();
+  /** Resolves with the rows that were sent meanwhile. */
+  const settle = async (ms = BATCH_MS) => {
+    await clock.advance(ms);
+    return page.sent.splice(0);
+  };
+  const stores = Object.fromEntries(NAMES.map((name) => [name, sources[name].store]));
+  return { ...stores, page, settle };
+}
+
+function podOn(nodeName, name, options = {}) {
+  return cachedPod(name, { cpu: "500m", memory: "1Gi", spec: { nodeName }, ...options });
+}
+
+test("among 5,000 nodes, a pod's event makes and sends its own node alone", async () => {
+  const { nodes, pods, settle } = setUp();
+  for (let index = 0; index < 5000; index++) {
+    nodes.put(cachedNode(`n${index}`));
+  }
+  expect(await settle()).toHaveLength(5001);
+  const reads = vi.spyOn(nodes, "get");
+
+  pods.put(podOn("n7", "web"));
+  expect(await settle()).toEqual(["nodes/n7"]);
+  expect(reads.mock.calls).toEqual([["n7"]]);
+
+  pods.put({ ...podOn("n7", "web"), ready: true });
+  nodes.put(cachedNode("n8"));
+  expect(await settle()).toEqual([]);
+
+  pods.remove("default/web");
+  expect(await settle()).toEqual(["nodes/n7"]);
+});
+
+test("only holds in our own namespace count as held room", async () => {
+  const { nodes, pods, page, settle } = setUp();
+  const hold = { labels: HOLD, annotations: { "breakwater.dev/owner": "w" } };
+  nodes.put(cachedNode("n"));
+  pods.put(podOn("n", "a", { ...hold, namespace: "ours" }));
+  pods.put(podOn("n", "b", { ...hold, namespace: "ours" }));
+  pods.put(podOn("n", "copy", hold));
+  pods.put(podOn("n", "puller", { namespace: "ours", labels: { "breakwater.dev/role": "puller" } }));
+  await settle();
+  expect(page.tables.nodes.get("n")).toMatchObject({
+    pods: 1,
+    used: { cpu: 0.5, memoryGi: 1 },
+    held: { cpu: 1, memoryGi: 2 },
+    holds: [{ job: "warmup", owner: "w", count: 2 }],
+  });
+});
+
+test("a node has the stage that its policy reports, until the policy goes", async () => {
+  const { nodes, policies, page, settle } = setUp();
+  nodes.put(cachedNode("n"));
+  await settle();
+  const troubledNodes = [{ name: "n", stage: "Suspect", nextStage: "Unreachable", nextDeadline: MONDAY }];
+  policies.put(stored({ metadata: { name: "p" }, spec: {} }, {}, { troubledNodes }));
+  await settle();
+  expect(page.tables.nodes.get("n").trouble).toEqual({
+    stage: "Suspect",
+    next: { stage: "Unreachable", at: Date.parse(MONDAY) },
+    policy: "p",
+    observed: true,
+  });
+  policies.remove("p");
+  await settle();
+  expect(page.tables.nodes.get("n").trouble).toBeUndefined();
+});
+
+test.each([-3600, 0, 3600])("a leader whose clock is %i s off leads while it renews", async (skewSeconds) => {
+  const { leader, page, settle } = setUp();
+  const renew = (second) => {
+    const renewTime = new Date(Date.parse(MONDAY) + (skewSeconds + second) * 1000).toISOString();
+    const metadata = { name: "l", annotations: { "breakwater.dev/controllers": "spot,health" } };
+    leader.put(stored({ metadata, spec: { holderIdentity: "one", leaseDurationSeconds: 15, renewTime } }));
+  };
+  renew(0);
+  await settle(2000);
+  renew(2);
+  await settle(14_000);
+  expect(clusterOf(page.tables).leader).toEqual({ identity: "one", jobs: ["spot", "health"] });
+  await settle(3000);
+  expect(clusterOf(page.tables).leader).toBeUndefined();
+});
+
+test("the newest Events are kept, in the order in which they were written", async () => {
+  const { events, page, settle } = setUp();
+  for (let index = 1; index <= 150; index++) {
+    const event = { metadata: { name: `e${index}` }, involvedObject: {}, reason: `${index}` };
+    const lastTimestamp = index === 1 ? "2027-01-05T00:00:00Z" : null;
+    events.put(stored({ ...event, lastTimestamp }, { resourceVersion: `${index}` }));
+  }
+  await settle();
+  const reasons = page.tables.events.get(ONLY).map(({ reason }) => reason);
+  expect(reasons).toHaveLength(MOST_EVENTS);
+  expect(reasons.slice(0, 3)).toEqual(["1", "150", "149"]);
+});
+
+test.each([
+  ["starting", undefined, "loading"],
+  ["absent", undefined, "absent"],
+  ["starting", new ApiError(403, {}), "refused"],
+  ["interrupted", new ApiError(410, {}), "loading"],
+  ["interrupted", new ApiError(401, {}), "unreachable"],
+  ["interrupted", new ConnectionError("s", "reset"), "unreachable"],
+  ["interrupted", undefined, "unreachable"],
+])("a watch that is %s with %s is told as %s", (state, lastError, told) => {
+  expect(describeSource({ ...source("Pod"), state, lastError }).state).toBe(told);
+});
