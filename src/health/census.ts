@@ -138,7 +138,8 @@ function membershipOf(node: Node, track: Track | undefined, policies: readonly P
   }
   if (!isExcludedFromCounts(node)) {
     groups.zones = unready;
-    groups[`zone ${zoneKeyOf(node)}`] = unready;
+    // Nodes that were cut off together reach their grace apart. The first must not slip through at the normal rate.
+    groups[`zone ${zoneKeyOf(node)}`] = unready || late;
   }
   // A node that is still booting is neither well nor ill. Our own replacement must not trip the guard.
   const booting = unready && !track?.wasReady && (!late || readinessOf(node) === "Unreported");

@@ -25,7 +25,7 @@ export function clusterGuardHolds(tally: Tally): boolean {
   return isWhollyDown(tally) || guardHolds(tally, CLUSTER_THRESHOLD_PCT);
 }
 
-/** The time between two NoExecute taints in one zone. Here unhealthy means only that Ready is not True. */
+/** The time between two NoExecute taints in one zone. */
 export function zoneIntervalMs(zone: Tally, allZones: Tally): number {
   if (isWhollyDown(allZones)) {
     return Infinity;

@@ -1,13 +1,19 @@
 import type { KubeObject } from "../api/core.ts";
 import { NODE_LEASE_NAMESPACE } from "../api/names.ts";
-import { oneMissedMs } from "../api/node-health-names.ts";
+import { oneMissedMs, twoMissedMs } from "../api/node-health-names.ts";
 import type { CancelTimer, Clock } from "../base/clock.ts";
 import { shortHash } from "../base/hash.ts";
 import type { Node } from "../kube/node.ts";
 import { LEASES } from "../kube/resources.ts";
 import type { WatchSpec } from "../kube/watcher.ts";
 import type { Lease } from "../kube/wire.ts";
-import { readinessOf, recordOn, showsHavingBeenReady, statusHeartbeatOf } from "./node-facts.ts";
+import {
+  readinessOf,
+  recordOn,
+  type SilenceRecord,
+  showsHavingBeenReady,
+  statusHeartbeatOf,
+} from "./node-facts.ts";
 
 /** A kubelet's Lease as it is cached. */
 export interface Renewal extends KubeObject {
@@ -38,10 +44,8 @@ export interface Track {
   renewTime?: string;
   statusTime: string;
   leaseMs: number;
-  /** The last sign of life, or else our first sight of the node. */
+  /** The latest time at which the node can have shown life. */
   lastLifeMs: number;
-  /** We have seen a sign of life ourselves. */
-  heard: boolean;
   /** It has missed a renewal. */
   late: boolean;
   wasReady: boolean;
@@ -61,6 +65,11 @@ export interface HeartbeatDeps {
 
 export function heartbeatOf(track: Track): string {
   return shortHash([track.uid, track.renewTime, track.statusTime]);
+}
+
+/** The silence that a predecessor watched. It takes no comparison of its clock with ours, which may differ. */
+function provenSilenceMs({ silentSinceMs, unreachableSinceMs = 0 }: SilenceRecord, leaseMs: number): number {
+  return Math.max(twoMissedMs(leaseMs), unreachableSinceMs - silentSinceMs);
 }
 
 /** Times each node's silence. A renewal costs one look-up and one timer, and tells nobody. */
@@ -124,13 +133,14 @@ export class Heartbeats {
       statusTime: statusHeartbeatOf(node),
       leaseMs: this.#leaseMs(lease?.durationSeconds),
       lastLifeMs: this.#deps.clock.monotonicMs(),
-      heard: false,
       late: false,
       wasReady: showsHavingBeenReady(node),
       doubtedMs: -Infinity,
       cancel: () => undefined,
     };
-    track.late = readinessOf(node) === "Unknown" || recordOn(node, heartbeatOf(track)) !== undefined;
+    const record = recordOn(node, heartbeatOf(track));
+    track.late = readinessOf(node) === "Unknown" || record !== undefined;
+    track.lastLifeMs -= record === undefined ? 0 : provenSilenceMs(record, track.leaseMs);
     this.#tracks.set(node.metadata.name, track);
     if (!track.late) {
       this.#arm(node.metadata.name, track, oneMissedMs(track.leaseMs));
@@ -140,7 +150,6 @@ export class Heartbeats {
   #hear(name: string, track: Track): void {
     const wasLate = track.late;
     track.lastLifeMs = this.#deps.clock.monotonicMs();
-    track.heard = true;
     track.late = false;
     this.#arm(name, track, oneMissedMs(track.leaseMs));
     if (wasLate) {

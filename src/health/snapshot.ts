@@ -50,12 +50,11 @@ function vitalsOf({ node, track, monitor, offsetMs }: Subject, remembered?: Sile
   const given = remembered?.heartbeat === heartbeat ? remembered : recordOn(node, heartbeat);
   // A node that we have just heard is alive, even if a late watch has made its heartbeat look like the old one.
   const record = track.late ? given : undefined;
-  const ownMs = track.lastLifeMs + offsetMs;
   return {
     readiness: readinessOf(node),
     joining: !track.wasReady,
     heartbeat,
-    lastLifeMs: track.heard ? ownMs : Math.min(ownMs, record?.silentSinceMs ?? ownMs),
+    lastLifeMs: track.lastLifeMs + offsetMs,
     leaseMs: track.leaseMs,
     watchedSinceMs: Math.max(monitor.sight.sinceMs, track.doubtedMs) + offsetMs,
     record,

@@ -10,7 +10,7 @@ export interface Vitals {
   joining: boolean;
   /** Stands for the latest heartbeat. */
   heartbeat: string;
-  /** The last sign of life or, if we have seen none, when we first saw the node. */
+  /** The latest time at which the node can have shown life. */
   lastLifeMs: number;
   leaseMs: number;
   /** Since when we have watched with no gap. */

@@ -1,0 +1,81 @@
+import { NODE_LEASE_NAMESPACE, NODE_POOL_LABEL } from "../../api/names.ts";
+import {
+  deletionFloorMs,
+  KUBELET_LEASE_SECONDS,
+  STOCK_TOLERATION_SECONDS,
+  stockGraceSeconds,
+} from "../../api/node-health-names.ts";
+import { NODE_HEALTH_POLICIES } from "../../api/node-health-policy.ts";
+import type { TroubledNode } from "../../api/node-health-status.ts";
+import { serverVersion } from "../../kube/connect.ts";
+import { LEASES, NODES } from "../../kube/resources.ts";
+import { POWER_ANNOTATION } from "../annotations.ts";
+import { seconds } from "../narrator.ts";
+import { wholeObjects } from "../world.ts";
+import { type App, createApp, createPool, readyPods, untilReady } from "./props.ts";
+import type { Scene, Stage } from "./scene.ts";
+
+const APP: App = { name: "orders", pool: "failover", requests: { cpu: "500m", memory: "512Mi" } };
+const REPLICAS = 3;
+const POLICY = "fast-failover";
+const POLICY_WATCH = wholeObjects(NODE_HEALTH_POLICIES);
+
+export const healthScene: Scene = {
+  title: "Node health: a node loses power",
+  play,
+  suggestions: [
+    {
+      why: "Pull the plug of the new node too, and watch its stages",
+      command: `kubectl annotate nodes -l ${NODE_POOL_LABEL}=${APP.pool} ${POWER_ANNOTATION}=off && kubectl events --for nhp/${POLICY} --watch`,
+    },
+  ],
+};
+
+async function play(stage: Stage): Promise<void> {
+  const { client, narrator } = stage;
+  narrator.step(`${REPLICAS} pods of "${APP.name}" wait for their node`);
+  await createPool(stage, APP.pool);
+  await createApp(stage, APP, REPLICAS);
+  await untilReady(stage, APP, REPLICAS);
+  const name = readyPods(stage, APP)[0]?.nodeName ?? "";
+  await createPolicy(stage, name);
+
+  narrator.step(`A policy is watching. The plug of ${name} is pulled`);
+  await client.patch(NODES, { name }, { metadata: { annotations: { [POWER_ANNOTATION]: "off" } } });
+  const troubled = (): TroubledNode | undefined => {
+    const status = stage.watches.of(POLICY_WATCH).store.get(POLICY)?.status;
+    return status?.troubledNodes?.find((node) => node.name === name);
+  };
+  const { silentSince = "" } = await stage.until("the node to be missed", troubled);
+  narrator.step(
+    "It has missed two heartbeats. Its pods leave their Services, and holds boot a node for them",
+  );
+  const moved = (): number => readyPods(stage, APP).filter((pod) => pod.nodeName !== name).length;
+  await stage.until("the pods to move", () => moved() === REPLICAS);
+  const tookMs = Date.now() - Date.parse(silentSince);
+  narrator.step("Its pods are evicted, and their replacements are Ready");
+
+  const graceSeconds = stockGraceSeconds((await serverVersion(client)).gitVersion);
+  const stock = `${graceSeconds} s of grace, ${STOCK_TOLERATION_SECONDS} s of toleration and a boot`;
+  narrator.line();
+  narrator.table([
+    ["From the last heartbeat", seconds(tookMs)],
+    ["Stock Kubernetes would wait", stock],
+  ]);
+}
+
+/** As quick as Breakwater allows: it deletes no pod before 1.25 Lease durations of silence. */
+async function createPolicy(stage: Stage, nodeName: string): Promise<void> {
+  const lease = await stage.client.get(LEASES, { name: nodeName, namespace: NODE_LEASE_NAMESPACE });
+  const leaseMs = (lease?.spec?.leaseDurationSeconds ?? KUBELET_LEASE_SECONDS) * 1000;
+  const halfSeconds = Math.ceil(deletionFloorMs(leaseMs) / 2000);
+  const spec = {
+    nodeSelector: { matchLabels: { [NODE_POOL_LABEL]: APP.pool } },
+    mode: "Enforce",
+    suspectAfterSeconds: halfSeconds,
+    gracePeriodSeconds: halfSeconds,
+    evictAfterSeconds: halfSeconds,
+  };
+  await stage.client.create(NODE_HEALTH_POLICIES, { metadata: { name: POLICY }, spec });
+  await stage.until("the policy", () => stage.watches.of(POLICY_WATCH).store.get(POLICY)?.status);
+}

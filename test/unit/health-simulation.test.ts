@@ -1,0 +1,185 @@
+// The real health job under seeded storms of faults, judged by what the kubelets really did.
+import fc from "fast-check";
+import { afterEach, expect, test, vi } from "vitest";
+import { Census } from "../../src/health/census.ts";
+import { Monitor } from "../../src/health/monitor.ts";
+import { ApiError } from "../../src/kube/errors.ts";
+import { numbered } from "../support/health.ts";
+import type { Change } from "../support/simulation/api.ts";
+import { LATENCY_MS } from "../support/simulation/process.ts";
+import { type Act, World } from "../support/simulation/world.ts";
+
+const NODES = numbered("node", 6);
+const STORM_SECONDS = 300;
+const RUNS = Number(process.env.SIMULATION_RUNS ?? 100);
+
+// The promises of docs/node-health.md for a 40 s Lease, written out so that no change to the code can move them.
+const ONE_MISSED_MS = 11_200;
+const TWO_MISSED_MS = 20_800;
+const DELETION_FLOOR_MS = 50_000;
+/** A freeze shorter than 3 s goes unnoticed, so a write can rest on a read of that age. */
+const UNNOTICED_MS = 3100;
+
+const KINDS = [
+  "death",
+  "death",
+  "lateWatch",
+  "lostEvents",
+  "brokenWatch",
+  "freeze",
+  "restart",
+  "ourClock",
+  "theirClock",
+  "failingWrites",
+  "failingReads",
+  "outage",
+] as const;
+
+const faultArbitrary = fc.record({
+  kind: fc.constantFrom(...KINDS),
+  atSeconds: fc.noBias(fc.integer({ min: 0, max: STORM_SECONDS })),
+  seconds: fc.oneof(fc.integer({ min: 1, max: 12 }), fc.noBias(fc.integer({ min: 10, max: 150 }))),
+  nodes: fc.oneof(fc.subarray(NODES, { minLength: 1, maxLength: 1 }), fc.subarray(NODES, { minLength: 2 })),
+  plural: fc.constantFrom("leases", "leases", "nodes", "pods"),
+  flag: fc.boolean(),
+});
+
+const stormArbitrary = fc.record({
+  mode: fc.constantFrom("alongside" as const, "standalone" as const),
+  policy: fc.record({
+    suspectAfterSeconds: fc.constantFrom(1, 25),
+    gracePeriodSeconds: fc.constantFrom(1, 25, 40),
+    evictAfterSeconds: fc.constantFrom(0, 10, 30),
+    unhealthyThresholdPct: fc.constantFrom(55, 100),
+  }),
+  faults: fc.array(faultArbitrary, { minLength: 4, maxLength: 14, size: "max" }),
+});
+
+type Fault = typeof faultArbitrary extends fc.Arbitrary<infer T> ? T : never;
+type Storm = typeof stormArbitrary extends fc.Arbitrary<infer T> ? T : never;
+
+const isActive = (fault: Fault, atMs: number, afterMs = 0) =>
+  atMs >= fault.atSeconds * 1000 && atMs < (fault.atSeconds + fault.seconds) * 1000 + afterMs;
+const lagMs = (fault: Fault) => Math.min(fault.seconds, 60) * 1000;
+
+function inflict(world: World, faults: Fault[]): void {
+  const active = (kind: Fault["kind"]) =>
+    faults.filter((one) => one.kind === kind && isActive(one, world.nowMs));
+  const follow = () => {
+    const dead = active("death").flatMap((fault) => fault.nodes);
+    NODES.forEach((name) => world.power(!dead.includes(name), name));
+    world.setApiDown(active("outage").length > 0);
+  };
+  world.network.delayMs = ({ plural, object }: Change) => {
+    const isLost =
+      plural === "leases" && active("lostEvents").some(({ nodes }) => nodes.includes(object.metadata.name));
+    const lags = active("lateWatch").filter((fault) => fault.plural === plural);
+    return isLost ? Infinity : Math.max(LATENCY_MS, ...lags.map(lagMs));
+  };
+  world.network.failure = ({ method }) => {
+    const [fault] = active(method === "GET" ? "failingReads" : "failingWrites");
+    return fault && (fault.flag ? "after" : "before");
+  };
+  for (const fault of faults) {
+    world.clock.after(fault.atSeconds * 1000, () => strike(world, fault));
+    world.clock.after(fault.atSeconds * 1000, follow);
+    world.clock.after((fault.atSeconds + fault.seconds) * 1000, follow);
+  }
+}
+
+function strike(world: World, { kind, seconds, nodes, flag }: Fault): void {
+  const stepMs = (flag ? 1 : -1) * seconds * 60_001;
+  if (kind === "restart") {
+    world.restart();
+  } else if (kind === "freeze") {
+    world.operator.clock.thawsAtMs = Math.max(world.operator.clock.thawsAtMs, world.nowMs + seconds * 1000);
+  } else if (kind === "ourClock") {
+    const { clock } = world.operator;
+    clock.stepMs += stepMs;
+    world.clock.after(seconds * 1000, () => (clock.stepMs -= stepMs));
+  } else if (kind === "theirClock") {
+    nodes.forEach((name) => (world.kubelets.get(name)!.skewMs += stepMs));
+  } else if (kind === "brokenWatch") {
+    world.network.watches.forEach((end) => end(new ApiError(410, {})));
+  }
+}
+
+/** The longest silence of the node that had not ended `withinMs` ago. */
+function silenceMs(world: World, name: string, withinMs: number): number {
+  const beats = [...world.kubelets.get(name)!.beatsMs, world.nowMs];
+  const gaps = beats
+    .slice(1)
+    .map((atMs, index) => (atMs >= world.nowMs - withinMs ? atMs - beats[index]! : 0));
+  return Math.max(...gaps);
+}
+
+function violationsOf(world: World, faults: Fault[], { kind, node, atMs }: Act): string[] {
+  const found: string[] = [];
+  const deletes = kind === "delete" || kind === "announce";
+  // A hold follows the taint, and deletes nothing, so it is the one step with no read of its own.
+  const silentMs = silenceMs(world, node, kind === "hold" ? Infinity : UNNOTICED_MS);
+  if (silentMs < (deletes ? DELETION_FLOOR_MS : TWO_MISSED_MS)) {
+    found.push(`live node: ${kind} on ${node} at ${atMs} ms, after ${silentMs} ms of silence`);
+  }
+  // Nobody can count a missed renewal sooner than the watch brings the one before it.
+  const lags = faults.filter(
+    (one) => one.kind === "lateWatch" && isActive(one, atMs, lagMs(one) + ONE_MISSED_MS),
+  );
+  const knownMs = ONE_MISSED_MS + UNNOTICED_MS + Math.max(0, ...lags.map(lagMs));
+  const unhealthy = NODES.filter((name) => atMs - world.lastBeatMs(name) > knownMs);
+  if (deletes && unhealthy.length >= NODES.length * 0.55) {
+    found.push(`guard: ${kind} on ${node} at ${atMs} ms, with ${unhealthy.length} nodes silent`);
+  }
+  return found;
+}
+
+async function weather({ mode, policy, faults }: Storm) {
+  const world = new World(mode);
+  const violations: string[] = [];
+  world.onAct = (act) => violations.push(...violationsOf(world, faults, act));
+  world.addNodes(NODES);
+  world.addPolicy(policy);
+  inflict(world, faults);
+  await world.run(Math.max(...faults.map(({ atSeconds, seconds }) => atSeconds + seconds)) + 80);
+  return { world, violations };
+}
+
+afterEach(() => vi.restoreAllMocks());
+
+test("nothing is done to a node that kept renewing, nothing is deleted under the guard, and failover still works", async () => {
+  const seen = new Set<string>();
+  const holdsUp = fc.asyncProperty(stormArbitrary, async (storm) => {
+    const { world, violations } = await weather(storm);
+    world.acts.forEach(({ kind }) => seen.add(kind));
+    expect(NODES.flatMap((name) => world.marksOn(name))).toEqual([]);
+    expect(world.holds()).toEqual([]);
+
+    // Doing nothing would keep both invariants, so after each storm one node dies in earnest.
+    const before = world.did("delete").length;
+    world.power(false, "node-0");
+    await world.run(90);
+    world.operator.kill();
+    expect(violations).toEqual([]);
+    expect(world.bugs).toEqual([]);
+    expect(world.did("delete").slice(before)).toMatchObject([{ node: "node-0" }, { node: "node-0" }]);
+  });
+  await fc.assert(holdsUp, { numRuns: RUNS });
+  expect([...seen].sort()).toEqual(["announce", "delete", "hold", "mark", "noExecute", "suspect", "unknown"]);
+}, 600_000);
+
+test.each([
+  [
+    "the direct read",
+    /^live node/,
+    () => vi.spyOn(Monitor.prototype, "confirm").mockImplementation(async (node) => node),
+  ],
+  ["the guard", /^guard/, () => vi.spyOn(Census.prototype, "decide").mockReturnValue(false)],
+])("without %s, the same storms break an invariant", async (_safeguard, violation, sabotage) => {
+  sabotage();
+  const holdsUp = fc.asyncProperty(stormArbitrary, async (storm) => {
+    const { world, violations } = await weather(storm);
+    world.operator.kill();
+    return !violations.some((text) => violation.test(text));
+  });
+  expect(await fc.check(holdsUp, { numRuns: RUNS, endOnFailure: true })).toMatchObject({ failed: true });
+});
