@@ -1,7 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { dirname, join } from "node:path";
+import { parseArgs } from "node:util";
+import { DEFAULT_NAMESPACE } from "../api/names.ts";
 import { UserError } from "../base/errors.ts";
 import { aborted, onAbort } from "../base/signals.ts";
+import { type Dashboard, startDashboard } from "../dashboard/dashboard.ts";
 import { findOnPath } from "./binaries/programs.ts";
 import { type Cluster, startCluster } from "./cluster.ts";
 import { playDemo } from "./demo.ts";
@@ -62,6 +65,7 @@ async function runCluster(options: SandboxOptions, narrator: Narrator, end: Abor
   });
   onAbort(cluster.ended, () => end.abort(cluster.ended.reason));
   let operator: OperatorProcess | undefined;
+  let dashboard: Dashboard | undefined;
   try {
     if (options.operator) {
       narrator.step("Starting the operator");
@@ -70,18 +74,29 @@ async function runCluster(options: SandboxOptions, narrator: Narrator, end: Abor
       await operatorReady(operator, signal);
       narrator.step(`The operator is ready. Its log is ${operator.child.spec.logPath}`);
     }
+    // Before the demo, so that it can be watched there.
+    dashboard = await startDashboard(cluster.client, { namespace: namespaceOf(options), port: 0 });
+    narrator.step(`The dashboard is at ${dashboard.url}`);
     const hasDemo = options.demo && options.operator && options.provisioner;
     const suggestions = hasDemo
       ? await playDemo(cluster.client, narrator, options.bootSeconds, signal)
       : firstSteps(options);
     if (!options.exit) {
-      invite(narrator, cluster, operator, suggestions);
+      invite(narrator, cluster, { operator, dashboard }, suggestions);
       await aborted(signal);
     }
   } finally {
+    await dashboard?.stop();
     await operator?.child.stop();
     await cluster.stop();
   }
+}
+
+/** The operator's own namespace, which a flag after "--" may change. */
+function namespaceOf({ operatorFlags }: SandboxOptions): string {
+  const options = { namespace: { type: "string" } } as const;
+  const { namespace } = parseArgs({ args: [...operatorFlags], options, strict: false }).values;
+  return typeof namespace === "string" ? namespace : DEFAULT_NAMESPACE;
 }
 
 function firstSteps({ operator, provisioner }: SandboxOptions): Suggestion[] {
@@ -99,7 +114,7 @@ function firstSteps({ operator, provisioner }: SandboxOptions): Suggestion[] {
 function invite(
   narrator: Narrator,
   cluster: Cluster,
-  operator: OperatorProcess | undefined,
+  { operator, dashboard }: { operator: OperatorProcess | undefined; dashboard: Dashboard },
   suggestions: Suggestion[],
 ): void {
   narrator.heading("The sandbox is up. In another terminal:");
@@ -114,6 +129,7 @@ function invite(
   }
   narrator.line();
   narrator.table([
+    ["Dashboard", dashboard.url],
     ["Logs", join(cluster.directory, "*.log")],
     ...(operator === undefined ? [] : [["Metrics", `${operator.url}/metrics`] as const]),
   ]);

@@ -172,17 +172,17 @@ test("the theme follows the system until one is chosen, and the choice outlasts 
 
 test("many nodes are dots, cut short until more are asked for", async () => {
   const annotations = { "sandbox.breakwater.dev/power": "off" };
-  const nodes = Array.from({ length: 125 }, (_, index) =>
+  const nodes = Array.from({ length: 53 }, (_, index) =>
     node(`bulk-${index}`, { zone: "bulk", annotations }),
   );
   await operator.stop();
   await forEachLimited(nodes, 8, (manifest) => sandbox.client.create(NODES, manifest));
   const dots = page.getByRole("toolbar", { name: "in bulk" }).locator(".dot");
-  await expect.poll(() => dots.count()).toBe(120);
+  await expect.poll(() => dots.count()).toBe(48);
   await page.locator("#nodes").getByRole("button", { name: "Show 5 more" }).click();
-  await expect.poll(() => dots.count()).toBe(125);
-  await page.getByRole("button", { name: "bulk-99" }).click();
-  await sandbox.client.delete(NODES, { name: "bulk-99" });
+  await expect.poll(() => dots.count()).toBe(53);
+  await page.getByRole("button", { name: "bulk-9" }).click();
+  await sandbox.client.delete(NODES, { name: "bulk-9" });
   await expectText("dialog").toContain("This node has left the cluster.");
   await page.getByRole("button", { name: "Close" }).click();
 });

@@ -34,5 +34,5 @@ export async function launchChromium(): Promise<Browser> {
   if (executablePath === undefined) {
     throw new Error(HOW_TO_GET_IT);
   }
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", "--disable-lcd-text"] });
 }

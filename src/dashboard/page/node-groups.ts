@@ -5,6 +5,7 @@ import { words } from "./format.ts";
 /** An empty name stands for nodes with no pool, or no zone. */
 export interface PoolGroup extends PoolRow {
   size: number;
+  spot: number;
   zones: [zone: string, nodes: NodeRow[]][];
 }
 
@@ -42,7 +43,8 @@ export function groupNodes(nodes: readonly NodeRow[], pools: ReadonlyMap<string,
   return names.map((name) => {
     const members = (byPool.get(name) ?? []).sort(byInterest);
     const zones = [...groupBy(members, (node) => node.zone ?? "")].sort(([a], [b]) => namelessLast(a, b));
-    return { ...pools.get(name), name, size: members.length, zones };
+    const spot = members.filter((node) => node.capacityType === "spot").length;
+    return { ...pools.get(name), name, size: members.length, spot, zones };
   });
 }
 
@@ -63,9 +65,15 @@ function namelessLast(a: string, b: string): number {
 /** A long group is cut short, so troubled nodes and held room come first. */
 function byInterest(a: NodeRow, b: NodeRow): number {
   return (
-    Number(b.trouble !== undefined) - Number(a.trouble !== undefined) ||
-    Number(b.holds.length > 0) - Number(a.holds.length > 0) ||
-    compareText(a.capacityType ?? "", b.capacityType ?? "") ||
-    compareText(a.name, b.name)
+    byTrouble(a, b) || Number(b.holds.length > 0) - Number(a.holds.length > 0) || compareText(a.name, b.name)
   );
+}
+
+/** The order on the screen. It is applied after the cut, which would otherwise hide a whole capacity type. */
+export function arrange(nodes: readonly NodeRow[]): NodeRow[] {
+  return nodes.toSorted((a, b) => byTrouble(a, b) || compareText(a.capacityType ?? "", b.capacityType ?? ""));
+}
+
+function byTrouble(a: NodeRow, b: NodeRow): number {
+  return Number(b.trouble !== undefined) - Number(a.trouble !== undefined);
 }

@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { memo } from "preact/compat";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { NodeRow, PoolRow, Source } from "../../protocol.ts";
-import { count, number } from "../format.ts";
-import { filterNodes, groupNodes, type PoolGroup } from "../node-groups.ts";
+import { count, dotted, number } from "../format.ts";
+import { arrange, filterNodes, groupNodes, type PoolGroup } from "../node-groups.ts";
 import { useLimit } from "../parts/limit.tsx";
 import { Empty, Legend, Panel } from "../parts/panel.tsx";
 import { NodeCard, NodeDot } from "./node-tiles.tsx";
@@ -11,7 +11,7 @@ import { NodeCard, NodeDot } from "./node-tiles.tsx";
 /** With more nodes than this, each is a dot. */
 const MOST_CARDS = 48;
 const TROUBLED_CARDS_A_ZONE = 2;
-const DOTS_A_ZONE = 120;
+const DOTS_A_ZONE = 48;
 
 const LEGEND = [
   ["on-demand", "On-Demand"],
@@ -97,10 +97,12 @@ function Filter({ query, onQuery }: { query: string; onQuery: (query: string) =>
 function Pool({ group, look }: { group: PoolGroup; look: Look }): JSX.Element {
   const name = group.name || "No NodePool";
   return (
-    <div class="pool">
+    <div class={look.dense ? "pool dense" : "pool"}>
       <div>
         <h3>{name}</h3>
-        <p class="muted">{count(group.size, "node")}</p>
+        <p class="muted">
+          {dotted(count(group.size, "node"), group.spot > 0 && `${number(group.spot)} Spot`)}
+        </p>
         {group.obstacle && <p class="muted">It {group.obstacle}.</p>}
       </div>
       <div class="zones">
@@ -121,7 +123,7 @@ function Zone(props: { pool: string; zone: string; nodes: NodeRow[]; look: Look 
         {zone} <span>{number(nodes.length)}</span>
       </h4>
       <div class="tiles" role="toolbar" aria-label={`Nodes of ${pool} in ${zone}`} onKeyDown={moveFocus}>
-        {shown.map((node, index) => {
+        {arrange(shown).map((node, index) => {
           const isCard = !look.dense || (node.trouble !== undefined && index < TROUBLED_CARDS_A_ZONE);
           const Tile = isCard ? NodeCard : NodeDot;
           return <Tile key={node.name} node={node} isTabStop={index === 0} onSelect={look.onSelect} />;
