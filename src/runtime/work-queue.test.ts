@@ -108,3 +108,17 @@ describe("a work queue", () => {
     );
   });
 });
+
+it("a long run of work that never waits gives the event loop a turn", async () => {
+  const clock = new VirtualClock();
+  const order: string[] = [];
+  const queue = new WorkQueue(clock, 1, async (key) => {
+    clock.freeze(6);
+    order.push(key);
+  });
+  setImmediate(() => order.push("turn"));
+  for (const key of ["a", "b", "c"]) {
+    queue.add(key);
+  }
+  await expect.poll(() => order).toEqual(["a", "b", "turn", "c"]);
+});

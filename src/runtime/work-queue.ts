@@ -1,5 +1,7 @@
 import type { CancelTimer, Clock } from "../base/clock.ts";
 
+const TURN_MS = 10;
+
 /**
  * Keys that need work. A key waits at most once and never runs twice at a time: one that is added
  * while it runs goes round again afterwards.
@@ -12,6 +14,7 @@ export class WorkQueue {
   readonly #running = new Map<string, Promise<void>>();
   readonly #timers = new Map<string, { dueMs: number; cancel: CancelTimer }>();
   #stopped = false;
+  #turnBeganMs: number | undefined;
 
   /** `work` must not reject. */
   constructor(clock: Clock, concurrency: number, work: (key: string) => Promise<void>) {
@@ -66,13 +69,26 @@ export class WorkQueue {
 
   #startWaiting(): void {
     for (const key of this.#waiting) {
-      if (this.#running.size >= this.#concurrency) {
+      if (this.#running.has(key)) {
+        continue;
+      }
+      if (this.#running.size >= this.#concurrency || this.#hasHadItsTurn()) {
         return;
       }
-      if (!this.#running.has(key)) {
-        this.#start(key);
-      }
+      this.#start(key);
     }
+  }
+
+  /** Work that writes nothing never awaits I/O, so thousands of such keys would otherwise hold up the event loop. */
+  #hasHadItsTurn(): boolean {
+    if (this.#turnBeganMs === undefined) {
+      this.#turnBeganMs = this.#clock.monotonicMs();
+      setImmediate(() => {
+        this.#turnBeganMs = undefined;
+        this.#startWaiting();
+      });
+    }
+    return this.#clock.monotonicMs() - this.#turnBeganMs > TURN_MS;
   }
 
   #start(key: string): void {
