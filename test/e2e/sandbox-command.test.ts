@@ -61,6 +61,9 @@ test("the demo shows a warmed pod starting sooner, stays up, and leaves nothing 
   const pools = await client.list(NODE_POOLS).finally(() => client.close());
   expect(pools.map((pool) => pool.metadata.name)).toEqual(expect.arrayContaining(["cold", "warm"]));
 
+  const page = await fetch(/Dashboard +(\S+)/.exec(said())[1]);
+  expect(await page.text()).toContain("<title>Breakwater</title>");
+
   run.child.kill("SIGINT");
   expect(await run.exitCode).toBe(0);
   await expect.poll(run.leftovers).toEqual(NOTHING);
