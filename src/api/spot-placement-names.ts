@@ -22,6 +22,3 @@ export const FLOOR_DELETION_COST = 100;
 /** The `breakwater.dev/role` of the Leases, one a workload, in which replicas reserve slots of the floor. */
 export const LEDGER_ROLE = "reservations";
 export const RESERVATIONS_ANNOTATION = "breakwater.dev/reservations";
-
-/** Starts a label that is on a node only while a rebalancing hold must keep off it. */
-export const MOVE_LABEL_PREFIX = "breakwater.dev/move-avoids-";

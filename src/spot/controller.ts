@@ -4,6 +4,7 @@ import { SPOT_PLACEMENTS, type SpotPlacement } from "../api/spot-placement.ts";
 import { earliest } from "../base/clock.ts";
 import { forEachLimited } from "../base/concurrency.ts";
 import { sameData } from "../base/hash.ts";
+import { avoidLabelsOf } from "../capacity/avoid-labels.ts";
 import type { PodSettings } from "../capacity/own-pod.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { Pod } from "../kube/pod.ts";
@@ -35,7 +36,7 @@ const ADOPTION_PATIENCE_MS = 3000;
 const ADOPTION_RETRY_MS = 1000;
 const PARALLEL_ADOPTIONS = 8;
 /** Not the key of any placement. */
-const SWEEP_KEY = "labels";
+const LABELS_KEY = "labels";
 
 /** The leader's part: status, adoption and rebalancing. */
 export class PlacementController {
@@ -64,13 +65,19 @@ export class PlacementController {
     const controller = new Controller({ name: "spot", reconcile: (key) => this.#reconcile(key) }, term);
     this.stopped = controller.stopped;
     followChanges(term, { view, webhook, holds: this.#mover.holds }, controller);
-    controller.enqueue(SWEEP_KEY);
+    controller.enqueue(LABELS_KEY);
+    // A label can reach the cache after the move that wanted it has ended.
+    view.nodes.onChange((previous, next) => {
+      if (!sameData(avoidLabelsOf(previous, "spot"), avoidLabelsOf(next, "spot"))) {
+        controller.enqueue(LABELS_KEY);
+      }
+    }, term.signal);
   }
 
   async #reconcile(key: string): Promise<Date | undefined> {
     const { placements } = this.#deps.view;
-    if (key === SWEEP_KEY) {
-      await this.#mover.sweepLabels(placements.list().map((each) => keyOf(each.metadata)));
+    if (key === LABELS_KEY) {
+      await this.#mover.syncLabels();
       return undefined;
     }
     const placement = placements.get(key);

@@ -1,25 +1,15 @@
-import { MOVE_LABEL_PREFIX } from "../api/spot-placement-names.ts";
-import { forEachLimited } from "../base/concurrency.ts";
+import { avoidLabel, syncAvoidLabels } from "../capacity/avoid-labels.ts";
 import { launchRefusal, launchReportWatch } from "../capacity/launch-reports.ts";
 import { type PodSettings, slotOf } from "../capacity/own-pod.ts";
 import { OwnPods } from "../capacity/own-pods.ts";
-import { ApiError, ignoring } from "../kube/errors.ts";
-import type { Node } from "../kube/node.ts";
+import { ApiError } from "../kube/errors.ts";
 import type { Pod } from "../kube/pod.ts";
-import { NODES, PODS } from "../kube/resources.ts";
-import type { Index } from "../kube/store.ts";
+import { PODS } from "../kube/resources.ts";
 import type { Term } from "../runtime/job.ts";
-import { avoidLabel, type Proof } from "./proof.ts";
+import { factOf } from "./census.ts";
+import { avoidHash, type Proof } from "./proof.ts";
 import type { RebalanceSnapshot } from "./rebalance.ts";
 import type { View } from "./view.ts";
-
-const PARALLEL_WRITES = 8;
-
-function moveLabelsOf(node: Node): string[] {
-  return Object.keys(node.metadata.labels ?? {}).filter((label) => label.startsWith(MOVE_LABEL_PREFIX));
-}
-
-const labelledNodes: Index<Node> = (node) => (moveLabelsOf(node).length > 0 ? "labelled" : undefined);
 
 /** The writes of rebalancing: holds, the node labels that steer them, and evictions. */
 export class Mover {
@@ -28,8 +18,8 @@ export class Mover {
   readonly #view: View;
   /** The API server's words, for each placement whose hold it has refused. */
   readonly #refusals = new Map<string, string>();
-  /** The nodes that we have labelled for each placement, which the cache may not show yet. */
-  readonly #labelled = new Map<string, readonly string[]>();
+  /** For each hold's label, the nodes that should have it. */
+  readonly #avoided = new Map<string, ReadonlySet<string>>();
 
   constructor(term: Term, view: View, settings: PodSettings) {
     this.#term = term;
@@ -49,7 +39,7 @@ export class Mover {
 
   /** Brings a placement's hold and labels in line with the proof, and says when to do so again. */
   async prove(key: string, proof: Proof | undefined): Promise<Date | undefined> {
-    await this.#labelNodes(key, proof?.avoidedNodes ?? []);
+    await this.#avoid(avoidLabel(avoidHash(key)), [...(proof?.avoidedNodes ?? [])]);
     const { refusal, retryAt } = await this.holds.syncHolds(
       { job: "spot", key },
       proof?.hold ? [proof.hold] : [],
@@ -63,14 +53,9 @@ export class Mover {
     return isNews ? this.#term.clock.now() : retryAt;
   }
 
-  /** Takes off the labels of placements that were deleted while no leader was looking. */
-  async sweepLabels(placementKeys: readonly string[]): Promise<void> {
-    const known = new Set(placementKeys.map(avoidLabel));
-    await forEachLimited(this.#view.nodes.find(labelledNodes, "labelled"), PARALLEL_WRITES, async (node) => {
-      for (const label of moveLabelsOf(node).filter((each) => !known.has(each))) {
-        await this.#label(node.metadata.name, label, null);
-      }
-    });
+  /** Also takes off the labels that an earlier leader has left. */
+  syncLabels(): Promise<void> {
+    return syncAvoidLabels(this.#term, "spot", this.#avoided);
   }
 
   /** The API server's words if it refuses, as it does when a disruption budget has no room. */
@@ -93,30 +78,14 @@ export class Mover {
     }
   }
 
-  async #labelNodes(key: string, wanted: readonly string[]): Promise<void> {
-    const label = avoidLabel(key);
-    const cached = this.#view.nodes
-      .find(labelledNodes, "labelled")
-      .filter((node) => moveLabelsOf(node).includes(label));
-    const present = new Set([
-      ...cached.map((node) => node.metadata.name),
-      ...(this.#labelled.get(key) ?? []),
-    ]);
-    const changes = [
-      ...wanted.filter((name) => !present.has(name)).map((name) => [name, "true"] as const),
-      ...[...present].filter((name) => !wanted.includes(name)).map((name) => [name, null] as const),
-    ];
-    await forEachLimited(changes, PARALLEL_WRITES, ([name, value]) => this.#label(name, label, value));
-    if (wanted.length === 0) {
-      this.#labelled.delete(key);
-    } else {
-      this.#labelled.set(key, wanted);
+  async #avoid(label: string, nodeNames: readonly string[]): Promise<void> {
+    const spotNodes = nodeNames.filter((name) => factOf(this.#view.nodes.get(name)) === "spot");
+    const wasInUse = this.#avoided.delete(label);
+    if (spotNodes.length > 0) {
+      this.#avoided.set(label, new Set(spotNodes));
     }
-  }
-
-  async #label(name: string, label: string, value: string | null): Promise<void> {
-    await this.#term.client
-      .patch(NODES, { name }, { metadata: { labels: { [label]: value } } })
-      .catch(ignoring(404));
+    if (wasInUse || spotNodes.length > 0) {
+      await this.syncLabels();
+    }
   }
 }

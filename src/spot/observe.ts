@@ -1,6 +1,7 @@
 import { keyOf } from "../api/core.ts";
 import type { SpotPlacement } from "../api/spot-placement.ts";
 import { type PlacementSettings, workloadKey } from "../api/spot-placement-check.ts";
+import { neighboursIn } from "../capacity/refused-nodes.ts";
 import { podsByControllerUid } from "../kube/pod.ts";
 import { cohortOf } from "./census.ts";
 import type { PlacementSnapshot } from "./plan.ts";
@@ -12,12 +13,12 @@ type Target = Pick<PlacementSnapshot, "rival" | "workload" | "kindIsServed" | "c
 export function observe(
   view: View,
   placement: SpotPlacement,
-): Target & Pick<PlacementSnapshot, "placement" | "check" | "supply"> {
+): Target & Pick<PlacementSnapshot, "placement" | "check" | "supply" | "neighbours"> {
   const check = checked(placement);
   const target = check.valid
     ? observeTarget(view, placement, check.value)
     : { kindIsServed: true, cohorts: [] };
-  return { placement, check, supply: view.supply(), ...target };
+  return { placement, check, supply: view.supply(), neighbours: neighboursIn(view.pods), ...target };
 }
 
 function observeTarget(view: View, placement: SpotPlacement, settings: PlacementSettings): Target {

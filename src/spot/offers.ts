@@ -65,7 +65,7 @@ function nodeSuits(node: Node, demand: Demand): boolean {
 }
 
 /** A pool that is not ready still counts: that passes, and the pod's affinity would not. */
-function poolSuits(pool: NodePool, demand: Demand): boolean {
+export function poolSuits(pool: NodePool, demand: Demand): boolean {
   const launches = pool.metadata.deletionTimestamp === undefined && !pool.isStatic;
   const canMeetAll = (requirements: readonly Requirement[] = []): boolean =>
     requirements.every((requirement) => canMeet(pool, requirement));

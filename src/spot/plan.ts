@@ -15,7 +15,8 @@ import { planRebalance, type RebalancePlan, type RebalanceSnapshot } from "./reb
 import type { WebhookState } from "./webhook-health.ts";
 import type { Workload } from "./workloads.ts";
 
-export interface PlacementSnapshot extends Pick<RebalanceSnapshot, "hasTurn" | "hold" | "permit"> {
+export interface PlacementSnapshot
+  extends Pick<RebalanceSnapshot, "neighbours" | "hasTurn" | "hold" | "permit"> {
   placement: SpotPlacement;
   check: Checked<PlacementSettings>;
   /** The placement that has the workload instead. */

@@ -1,76 +1,77 @@
 // The hold that proves that Spot has room for a pod's replacement.
 import type { LabelSelector, Requirement, Toleration } from "../api/core.ts";
-import { HOSTNAME_LABEL, ZONE_LABEL } from "../api/names.ts";
-import { MOVE_LABEL_PREFIX } from "../api/spot-placement-names.ts";
+import { ZONE_LABEL } from "../api/names.ts";
 import { shortHash } from "../base/hash.ts";
+import { avoiding } from "../capacity/avoid-labels.ts";
 import type { Hold } from "../capacity/hold.ts";
+import {
+  antiAffinityOf,
+  type Neighbours,
+  refusedNodes,
+  requiredSpreadOf,
+} from "../capacity/refused-nodes.ts";
 import { zoneOf } from "../kube/node.ts";
 import type { Pod } from "../kube/pod.ts";
 import { matchesSelector, narrowAffinity } from "../kube/selectors.ts";
-import { type Member, select } from "./census.ts";
+import type { Member } from "./census.ts";
 import { ownShape, SPOT } from "./constraints.ts";
 
 export interface Proof {
   /** Unset while a hold that proves nothing is cleared away. */
   hold?: Hold;
-  /** The Spot nodes that the replacement would refuse. They carry the owner's `avoidLabel` while the hold exists. */
-  avoidedNodes: string[];
+  /** The nodes that the replacement would refuse. They carry a label while the hold exists. */
+  avoidedNodes: ReadonlySet<string>;
 }
 
-export function avoidLabel(placementKey: string): string {
-  return MOVE_LABEL_PREFIX + shortHash(placementKey);
+export interface ProofContext {
+  /** The placement's. */
+  key: string;
+  neighbours: Neighbours;
+  spotTolerations: readonly Toleration[];
+  endsAt: Date;
+}
+
+export function avoidHash(placementKey: string): string {
+  return shortHash(["spot", placementKey]);
 }
 
 /**
  * The hold has the pod's size, node constraints and preferences. It cannot have its rules about other pods,
- * since it would then delay them, so it keeps to the pod's zone and off its siblings' nodes instead.
+ * since it would then delay them, so it keeps to the pod's zone and off labelled nodes instead.
  */
 export function proofFor(
-  placementKey: string,
-  mover: Member,
-  members: readonly Member[],
-  spotTolerations: readonly Toleration[],
-  endsAt: Date,
+  { pod, node }: Member,
+  { key, neighbours, spotTolerations, endsAt }: ProofContext,
 ): Proof {
-  const { pod, node } = mover;
   const { requests, nodeSelector, affinity, tolerations } = ownShape(pod);
   const zone = node && zoneOf(node);
+  const avoidedNodes = refusedNodes(pod, neighbours);
   const requirements: Requirement[] = [SPOT];
-  if (zone !== undefined && (pod.claims !== undefined || keepsApart(pod, ZONE_LABEL))) {
+  if (zone !== undefined && isBoundToZone(pod)) {
     requirements.push({ key: ZONE_LABEL, operator: "In", values: [zone] });
   }
-  const shunsSiblings = keepsApart(pod, HOSTNAME_LABEL);
-  if (shunsSiblings) {
-    requirements.push({ key: avoidLabel(placementKey), operator: "DoesNotExist" });
+  if (avoidedNodes.size > 0) {
+    requirements.push(avoiding(avoidHash(key)));
   }
-  const siblings = shunsSiblings ? select(members, undefined, "spot") : [];
-  return {
-    hold: {
-      slot: pod.metadata.uid,
-      requests,
-      nodeSelector,
-      affinity: narrowAffinity({ nodeAffinity: affinity?.nodeAffinity }, requirements),
-      tolerations: [...tolerations, ...spotTolerations],
-      endsAt,
-    },
-    avoidedNodes: [...new Set(siblings.flatMap((sibling) => sibling.pod.nodeName ?? []))],
+  const hold = {
+    slot: pod.metadata.uid,
+    requests,
+    nodeSelector,
+    affinity: narrowAffinity({ nodeAffinity: affinity?.nodeAffinity }, requirements),
+    tolerations: [...tolerations, ...spotTolerations],
+    endsAt,
   };
+  return { hold, avoidedNodes };
 }
 
-/** Whether the pod must be spread over this topology, or kept from its own kind in it. */
-function keepsApart({ shape, metadata }: Pod, topologyKey: string): boolean {
-  const spreads = shape.topologySpreadConstraints?.filter(
-    (each) => each.whenUnsatisfiable === "DoNotSchedule",
-  );
-  const repels = shape.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+/** By a volume, or because its siblings have the other zones. */
+function isBoundToZone(pod: Pod): boolean {
   const rules: { topologyKey: string; labelSelector?: LabelSelector }[] = [
-    ...(spreads ?? []),
-    ...(repels ?? []),
+    ...requiredSpreadOf(pod),
+    ...antiAffinityOf(pod),
   ];
-  return rules.some(
-    (rule) =>
-      rule.topologyKey === topologyKey &&
-      rule.labelSelector &&
-      matchesSelector(rule.labelSelector, metadata.labels),
-  );
+  const spreads = rules.some(({ topologyKey, labelSelector }) => {
+    return topologyKey === ZONE_LABEL && labelSelector && matchesSelector(labelSelector, pod.metadata.labels);
+  });
+  return spreads || pod.claims !== undefined;
 }

@@ -1,6 +1,7 @@
 import type { PlacementSettings } from "../api/spot-placement-check.ts";
 import type { Move, RebalanceStatus } from "../api/spot-placement-status.ts";
 import { earliest, timestamp } from "../base/clock.ts";
+import type { Neighbours } from "../capacity/refused-nodes.ts";
 import { isWarm, type Node } from "../kube/node.ts";
 import { isLive, type Pod } from "../kube/pod.ts";
 import type { Offers } from "./balance.ts";
@@ -34,6 +35,7 @@ export interface RebalanceSnapshot {
   workload: Workload;
   cohorts: readonly Cohort[];
   offers: Offers;
+  neighbours: Neighbours;
   previous?: RebalanceStatus;
   webhookWorks: boolean;
   /** False while other workloads have all the moves that may run at once. */
@@ -158,12 +160,12 @@ function pursue(situation: Situation, drift: Drift, move: Move | undefined): Ste
 }
 
 function followProof(situation: Situation, move: Move, mover: Member): Step {
-  const { key, members, settings, record, now } = situation;
+  const { key, neighbours, settings, record, now } = situation;
   const endsAt = new Date(Date.parse(move.since) + PROOF_MS);
-  const proof = proofFor(key, mover, members, settings.spotTolerations, endsAt);
+  const proof = proofFor(mover, { key, neighbours, spotTolerations: settings.spotTolerations, endsAt });
   const hold = situation.previous?.move?.podUid === move.podUid ? situation.hold : {};
   // A hold that was scheduled before its labels had arrived proves nothing, and is made again.
-  const misplaced = proof.avoidedNodes.includes(hold.pod?.nodeName ?? "");
+  const misplaced = proof.avoidedNodes.has(hold.pod?.nodeName ?? "");
   if (
     !misplaced &&
     hold.pod &&
