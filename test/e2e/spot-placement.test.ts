@@ -1,0 +1,397 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from "vitest";
+import { DEFAULT_NAMESPACE, PLACEMENT_LABEL } from "../../src/api/names.ts";
+import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
+import { systemClock } from "../../src/base/clock.ts";
+import { silentLogger } from "../../src/base/logger.ts";
+import { isLive, trimPod } from "../../src/kube/pod.ts";
+import { LEASES, NODES, PODS } from "../../src/kube/resources.ts";
+import { Watcher } from "../../src/kube/watcher.ts";
+import type { RawPod } from "../../src/kube/wire.ts";
+import { waitFor } from "../../src/sandbox/wait.ts";
+import { ledgerName } from "../../src/spot/ledger.ts";
+import { WORKLOAD_WATCHES } from "../../src/spot/workloads.ts";
+import { ApiRelay } from "../support/api-relay.ts";
+import { Balancer } from "../support/balancer.ts";
+import { type DeploymentOptions, deployment, node, oneOf } from "../support/objects.ts";
+import { type Operator, showLogsOnFailure, startOperator } from "../support/operator.ts";
+import { crdFor, createRevision, revisionType } from "../support/other-workloads.ts";
+import {
+  DEPLOYMENTS,
+  isReady,
+  layout,
+  livePods,
+  placement,
+  scale,
+  tier,
+  tiers,
+} from "../support/placements.ts";
+import { useSandbox } from "../support/sandbox.ts";
+import { expectPlacement, installBehindRelay } from "../support/spot-operator.ts";
+
+const sandbox = useSandbox({ provisioner: false });
+const balancer = new Balancer();
+const relay = new ApiRelay();
+let replicas: Operator[];
+
+const FLOOR = `${PLACEMENT_LABEL}=floor`;
+const REQUIRE = { placementStrategy: "require" };
+const roomy = (name: string, capacityType: string) => node(name, { capacityType, pods: 1000 });
+
+beforeAll(async () => {
+  await balancer.start();
+  const relayed = await installBehindRelay(sandbox, relay, balancer.url);
+  await sandbox.apply(roomy("on-demand", "on-demand"), roomy("spot-1", "spot"));
+  const flags = { controllers: "spot", "leader-lease-seconds": 60 };
+  replicas = await Promise.all(
+    [1, 2].map(() => startOperator(relayed, { flags, install: false, ownCredentials: true })),
+  );
+  balancer.ports = replicas.map((replica) => replica.webhookPort);
+});
+beforeEach(showLogsOnFailure);
+afterEach(() => {
+  relay.podWatchLagMs = 0;
+  relay.failing = undefined;
+});
+afterAll(async () => {
+  balancer.stop();
+  await relay.stop();
+});
+
+/** A namespace with the Deployment `web`, scaled out once its placement is active. */
+async function placed(threshold: number, count: number, spec: object = {}, options: DeploymentOptions = {}) {
+  const namespace = await sandbox.namespace();
+  await sandbox.client.create(DEPLOYMENTS, deployment("web", { ...options, namespace, replicas: 0 }));
+  await sandbox.client.create(SPOT_PLACEMENTS, placement(namespace, "web", threshold, spec));
+  await expectPlacement(sandbox, namespace, "Ready", "Active");
+  await scaleTo(namespace, count);
+  return namespace;
+}
+
+async function scaleTo(namespace: string, count: number) {
+  await scale(sandbox.client, namespace, "web", count);
+  await expect.poll(() => livePods(sandbox.client, namespace)).toHaveLength(count);
+}
+
+const uids = (pods: RawPod[]) => pods.map((pod) => pod.metadata.uid).sort();
+const floorOf = (namespace: string) => livePods(sandbox.client, namespace, FLOOR);
+
+async function total(name: string, labels: Record<string, string> = {}) {
+  const values = await Promise.all(replicas.map((replica) => replica.metric(`breakwater_${name}`, labels)));
+  return values.reduce((sum: number, value = 0) => sum + value, 0);
+}
+
+/** Follows every change of the namespace's pods, and gives the fewest ready floor pods at any of them. */
+async function fewestReadyFloorPods(namespace: string, during: () => Promise<void>) {
+  const deps = { client: sandbox.client, clock: systemClock, log: silentLogger };
+  const watcher = new Watcher({ resource: PODS, namespace, labelSelector: FLOOR, trim: trimPod }, deps);
+  const stop = new AbortController();
+  void watcher.run(stop.signal);
+  await watcher.synced;
+  const counts: number[] = [];
+  watcher.store.onChange(() =>
+    counts.push(watcher.store.list().filter((pod) => pod.ready && isLive(pod)).length),
+  );
+  await during().finally(() => stop.abort());
+  expect(counts).not.toEqual([]);
+  return Math.min(...counts);
+}
+
+describe("the count, with two replicas answering", () => {
+  it("is exact in each of three bursts from 0 to 50", async () => {
+    for (let burst = 0; burst < 3; burst++) {
+      expect(await tiers(sandbox.client, await placed(3, 50))).toEqual({ floor: 3, overflow: 47 });
+    }
+    for (const replica of replicas) {
+      expect(await replica.metric("breakwater_placement_decisions_total")).toBeGreaterThan(0);
+    }
+    expect(await total("placement_fallbacks_total")).toBe(0);
+  });
+
+  it("is exact where the threshold falls inside a large batch", async () => {
+    expect(await tiers(sandbox.client, await placed(20, 40))).toEqual({ floor: 20, overflow: 20 });
+  });
+
+  it("replaces a floor pod with a floor pod a hundred times while the watch lags", async () => {
+    const namespace = await placed(2, 4, {}, { spec: { terminationGracePeriodSeconds: 0 } });
+    const overflow = uids(await livePods(sandbox.client, namespace, `${PLACEMENT_LABEL}=overflow`));
+    relay.podWatchLagMs = 1000;
+    let [oldest, newest] = await floorOf(namespace);
+    for (let round = 0; round < 100; round++) {
+      const known = [...overflow, ...uids([oldest!, newest!])];
+      await sandbox.client.delete(PODS, oldest!.metadata);
+      const find = async () =>
+        (await livePods(sandbox.client, namespace)).find((pod) => !known.includes(pod.metadata.uid));
+      [oldest, newest] = [newest, await waitFor("a replacement", find, { intervalMs: 10 })];
+      expect(tier(newest)).toBe("floor");
+    }
+    expect(await tiers(sandbox.client, namespace)).toEqual({ floor: 2, overflow: 2 });
+  });
+
+  it("passes on the slots of pods that a quota refused", async () => {
+    const namespace = await placed(3, 0);
+    const quota = (pods: number) => ({
+      apiVersion: "v1",
+      kind: "ResourceQuota",
+      metadata: { name: "pods", namespace },
+      spec: { hard: { pods } },
+    });
+    await sandbox.apply(quota(1));
+    const before = await total("placement_decisions_total", { decision: "floor" });
+    await scale(sandbox.client, namespace, "web", 8);
+    await expect
+      .poll(() => total("placement_decisions_total", { decision: "floor" }))
+      .toBeGreaterThanOrEqual(before + 3);
+    await sandbox.apply(quota(100));
+    await expect.poll(() => tiers(sandbox.client, namespace)).toEqual({ floor: 3, overflow: 5 });
+  });
+
+  it("lets the cache decide while reads fail, and counts that", async () => {
+    const namespace = await placed(2, 2);
+    await expect
+      .poll(async () => (await expectPlacement(sandbox, namespace, "Balanced", "Balanced")).floor?.standing)
+      .toBe(2);
+    relay.failing = new RegExp(`^GET /api/v1/namespaces/${namespace}/pods`);
+    await scaleTo(namespace, 5);
+    expect(await tiers(sandbox.client, namespace)).toEqual({ floor: 2, overflow: 3 });
+    expect(await total("placement_fallbacks_total", { cause: "read_failed" })).toBe(3);
+  });
+
+  it("answers a dry run without reserving anything", async () => {
+    const namespace = await placed(1, 0);
+    const [owner] = await waitFor("the ReplicaSet", async () => {
+      const found = await sandbox.client.list(revisionType("Rollout"), { namespace });
+      return found.length > 0 && found;
+    });
+    const { name, uid } = owner!.metadata;
+    const ownerReferences = [{ apiVersion: "apps/v1", kind: "ReplicaSet", name, uid, controller: true }];
+    const pod = {
+      metadata: { name: "trial", namespace, ownerReferences },
+      spec: { containers: [{ name: "app", image: "app" }] },
+    };
+    expect(tier(await sandbox.client.create(PODS, pod, { dryRun: true }))).toBe("floor");
+    const ledger = { namespace: DEFAULT_NAMESPACE, name: ledgerName(`${namespace}/Deployment/web`) };
+    expect(await sandbox.client.get(LEASES, ledger)).toBeUndefined();
+  });
+});
+
+describe("the floor", () => {
+  it("stands when every Spot node vanishes, and no replacement joins it", async () => {
+    const pool = { labels: { group: "storm" } };
+    await sandbox.apply(
+      node("storm-spot", { ...pool, capacityType: "spot" }),
+      node("storm-on-demand", { ...pool, capacityType: "on-demand" }),
+    );
+    const namespace = await placed(3, 9, REQUIRE, { spec: { nodeSelector: pool.labels } });
+    await expect
+      .poll(() => layout(sandbox.client, namespace))
+      .toEqual({ "floor on-demand": 3, "overflow spot": 6 });
+    const floor = uids(await floorOf(namespace));
+
+    await sandbox.client.delete(NODES, { name: "storm-spot" });
+    // As the pod garbage collector would, a minute later.
+    await sandbox.kubectl([
+      "delete",
+      "pods",
+      "-A",
+      "--field-selector=spec.nodeName=storm-spot",
+      "--force",
+      "--wait=false",
+    ]);
+
+    await expect
+      .poll(async () => (await livePods(sandbox.client, namespace)).filter((pod) => !pod.spec.nodeName))
+      .toHaveLength(6);
+    expect(await layout(sandbox.client, namespace)).toEqual({ "floor on-demand": 3, "overflow waiting": 6 });
+    expect(uids(await floorOf(namespace))).toEqual(floor);
+    const status = await expectPlacement(sandbox, namespace, "Balanced", "WaitingForSpot");
+    expect(status.floor).toEqual({ wanted: 3, standing: 3, summary: "3/3" });
+  });
+
+  it("is what a scale-in leaves", async () => {
+    const namespace = await placed(3, 20, REQUIRE);
+    await expect
+      .poll(() => layout(sandbox.client, namespace))
+      .toEqual({ "floor on-demand": 3, "overflow spot": 17 });
+    const floor = uids(await floorOf(namespace));
+    await scaleTo(namespace, 3);
+    expect(uids(await livePods(sandbox.client, namespace))).toEqual(floor);
+  });
+
+  it("lasts through the rollout of a Deployment", async () => {
+    const strategy = { rollingUpdate: { maxUnavailable: 0, maxSurge: 2 } };
+    const namespace = await placed(3, 6, REQUIRE, { strategy });
+    await expect
+      .poll(() => layout(sandbox.client, namespace))
+      .toEqual({ "floor on-demand": 3, "overflow spot": 3 });
+    const fewest = await fewestReadyFloorPods(namespace, async () => {
+      await sandbox.kubectl(["-n", namespace, "set", "image", "deployment/web", "app=example.com/app:2"]);
+      await sandbox.kubectl(["-n", namespace, "rollout", "status", "deployment/web"]);
+    });
+    expect(fewest).toBeGreaterThanOrEqual(3);
+    expect(await layout(sandbox.client, namespace)).toEqual({ "floor on-demand": 3, "overflow spot": 3 });
+  });
+
+  it.each(["Rollout", "DeploymentConfig"] as const)(
+    "lasts through the rollout of a %s, whose CRD comes late",
+    async (kind) => {
+      const { client } = sandbox;
+      const namespace = await sandbox.namespace();
+      await client.create(
+        SPOT_PLACEMENTS,
+        placement(namespace, "web", 2, { ...REQUIRE, targetRef: { kind, name: "web" } }),
+      );
+      expect((await expectPlacement(sandbox, namespace, "Ready", "TargetNotFound")).message).toContain(
+        "Install its CRD",
+      );
+      await sandbox.apply(crdFor(kind));
+      const manifest = { metadata: { name: "web", namespace }, spec: { replicas: 4 } };
+      const workload = await waitFor("the CRD", () =>
+        client.create(WORKLOAD_WATCHES[kind].resource, manifest),
+      );
+      await expectPlacement(sandbox, namespace, "Ready", "Active");
+      const [old, next] = [
+        await createRevision(client, kind, workload, "1", 4),
+        await createRevision(client, kind, workload, "2", 0),
+      ];
+      const untilReady = (count: number) =>
+        expect.poll(async () => (await livePods(client, namespace)).filter(isReady)).toHaveLength(count);
+      await untilReady(4);
+
+      const fewest = await fewestReadyFloorPods(namespace, async () => {
+        for (let step = 1; step <= 4; step++) {
+          await client.patch(revisionType(kind), next.metadata, { spec: { replicas: step } });
+          await untilReady(5);
+          await client.patch(revisionType(kind), old.metadata, { spec: { replicas: 4 - step } });
+          await untilReady(4);
+        }
+      });
+      expect(fewest).toBeGreaterThanOrEqual(2);
+      expect(await layout(client, namespace)).toEqual({ "floor on-demand": 2, "overflow spot": 2 });
+    },
+  );
+});
+
+describe("a pod's own wishes", () => {
+  it("survive, and only the overflow gets the Spot tolerations", async () => {
+    const own = { matchExpressions: [oneOf("kubernetes.io/os", "linux")] };
+    const affinity = {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [own] } },
+    };
+    const toleration = { key: "example.com/spot", operator: "Exists" };
+    const namespace = await placed(1, 2, { spotTolerations: [toleration] }, { spec: { affinity } });
+    const pods = await livePods(sandbox.client, namespace);
+    const [floor, overflow] = ["floor", "overflow"].map(
+      (name) => pods.find((pod) => tier(pod) === name)!.spec,
+    );
+    const capacity = (...types: string[]) => oneOf("karpenter.sh/capacity-type", ...types);
+    expect(floor!.affinity?.nodeAffinity).toEqual({
+      requiredDuringSchedulingIgnoredDuringExecution: {
+        nodeSelectorTerms: [
+          { matchExpressions: [...own.matchExpressions, capacity("on-demand", "reserved")] },
+        ],
+      },
+    });
+    expect(overflow!.affinity?.nodeAffinity).toEqual({
+      ...affinity.nodeAffinity,
+      preferredDuringSchedulingIgnoredDuringExecution: [
+        { weight: 100, preference: { matchExpressions: [capacity("spot")] } },
+      ],
+    });
+    expect(overflow!.tolerations).toContainEqual(toleration);
+    expect(floor!.tolerations).not.toContainEqual(toleration);
+  });
+
+  it("are left alone and reported where they pin a capacity type", async () => {
+    const namespace = await placed(
+      1,
+      2,
+      {},
+      { spec: { nodeSelector: { "karpenter.sh/capacity-type": "on-demand" } } },
+    );
+    await expect
+      .poll(async () => (await expectPlacement(sandbox, namespace, "Balanced", "Pinned")).intent)
+      .toEqual({ floor: 0, overflow: 0, unmanaged: 2, pinned: 2 });
+    expect(await tiers(sandbox.client, namespace)).toEqual({ none: 2 });
+  });
+
+  it("do not include a floor label from the template", async () => {
+    const namespace = await placed(2, 6, {}, { labels: { [PLACEMENT_LABEL]: "floor" } });
+    expect(await tiers(sandbox.client, namespace)).toEqual({ floor: 2, overflow: 4 });
+  });
+});
+
+describe("a placement", () => {
+  it("says what is wrong, has no effect meanwhile, and heals", async () => {
+    const namespace = await sandbox.namespace();
+    await sandbox.apply(placement(namespace, "web", 0));
+    expect((await expectPlacement(sandbox, namespace, "Ready", "ValidationFailed")).message).toContain(
+      "spec.podSplitThreshold",
+    );
+    await sandbox.apply(placement(namespace, "web", 1, { targetRef: { kind: "Deploymint", name: "web" } }));
+    expect((await expectPlacement(sandbox, namespace, "Ready", "TargetNotFound")).message).toContain(
+      "counts as Deployment",
+    );
+    await sandbox.apply(deployment("web", { namespace, replicas: 0 }));
+    await expectPlacement(sandbox, namespace, "Ready", "Active");
+
+    const second = { name: "a-second" };
+    await sandbox.apply(placement(namespace, second.name, 5, { targetRef: { name: "web" } }));
+    expect((await expectPlacement(sandbox, namespace, "Ready", "Conflicted", second)).message).toContain(
+      "The placement web",
+    );
+    await scaleTo(namespace, 3);
+    expect(await tiers(sandbox.client, namespace)).toEqual({ floor: 1, overflow: 2 });
+
+    await sandbox.apply(placement(namespace, "web", 1, { enabled: false }));
+    await expectPlacement(sandbox, namespace, "Ready", "Disabled");
+    await expectPlacement(sandbox, namespace, "Balanced", "FloorShort", second);
+    await sandbox.client.delete(SPOT_PLACEMENTS, { namespace, ...second });
+    const ledger = { namespace: DEFAULT_NAMESPACE, name: ledgerName(`${namespace}/Deployment/web`) };
+    await expect.poll(() => sandbox.client.get(LEASES, ledger)).toBeUndefined();
+    await scaleTo(namespace, 4);
+    expect(await tiers(sandbox.client, namespace)).toEqual({ floor: 1, overflow: 2, none: 1 });
+  });
+
+  it("lets pods through while every replica is frozen, and later reports them", async () => {
+    const namespace = await placed(1, 1);
+    await expect.poll(() => layout(sandbox.client, namespace)).toEqual({ "floor on-demand": 1 });
+    replicas.forEach((replica) => replica.freeze());
+    await scaleTo(namespace, 2).finally(() => replicas.forEach((replica) => replica.thaw()));
+    expect(await tiers(sandbox.client, namespace)).toEqual({ floor: 1, none: 1 });
+    const read = async () =>
+      (await sandbox.client.get(SPOT_PLACEMENTS, { namespace, name: "web" }))?.status?.intent;
+    await expect.poll(read).toEqual({ floor: 1, overflow: 0, unmanaged: 1, pinned: 0 });
+  });
+
+  it("shows its pods in the leader's metrics", async () => {
+    const namespace = await placed(1, 3, REQUIRE);
+    await expect.poll(() => total("placement_pods", { namespace, capacity_type: "spot" })).toBe(2);
+    await expect.poll(() => total("placement_floor_pods", { namespace, state: "standing" })).toBe(1);
+    await expect.poll(() => total("placement_balanced", { namespace })).toBe(1);
+  });
+});
+
+describe("a settled cluster", () => {
+  it("sees no call but for the leader's Lease, even as pods come where there is no placement", async () => {
+    // This cluster has no NodePool kind, and the operator keeps looking for it.
+    const others = () =>
+      relay.calls.filter(
+        (call) => !call.includes("/leases/breakwater-leader") && !call.includes("/nodepools"),
+      );
+    const quietFor = async (ms: number) => {
+      const before = others().length;
+      await sleep(ms);
+      return others().slice(before);
+    };
+    await expect.poll(() => quietFor(2500)).toEqual([]);
+    const before = others().length;
+    const calls = await total("webhook_requests_total");
+    const namespace = await sandbox.namespace();
+    await sandbox.apply(deployment("web", { namespace, replicas: 0 }));
+    await scaleTo(namespace, 5);
+    await quietFor(2500);
+    expect(await total("webhook_requests_total")).toBe(calls + 5);
+    expect(others().slice(before)).toEqual([]);
+  });
+});

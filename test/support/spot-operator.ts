@@ -1,0 +1,52 @@
+import { expect, vi } from "vitest";
+import { findCondition } from "../../src/api/conditions.ts";
+import { DEFAULT_NAMESPACE } from "../../src/api/names.ts";
+import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
+import type { SpotPlacementStatus } from "../../src/api/spot-placement-status.ts";
+import { systemClock } from "../../src/base/clock.ts";
+import { installBasics } from "../../src/operator/install.ts";
+import { spotRights } from "../../src/operator/jobs/spot-rights.ts";
+import { COMMON_RIGHTS } from "../../src/operator/rights.ts";
+import { namespaceUsable } from "../../src/sandbox/control-plane/control-plane.ts";
+import { WEBHOOK_CONFIGURATIONS, webhookManifest } from "../../src/webhook/configuration.ts";
+import { createAccount, kubeconfigAs } from "./account.ts";
+import type { ApiRelay } from "./api-relay.ts";
+import { expectSoundStatus } from "./conditions.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+/** Installs as an administrator would. The kubeconfig leads through the relay, with only the job's own rights. */
+export async function installBehindRelay(
+  sandbox: Sandbox,
+  relay: ApiRelay,
+  url: string,
+): Promise<{ kubeconfig: string }> {
+  const { client } = sandbox;
+  await installBasics(client, systemClock, DEFAULT_NAMESPACE);
+  await namespaceUsable(client, DEFAULT_NAMESPACE);
+  await client.apply(WEBHOOK_CONFIGURATIONS, webhookManifest({ namespace: DEFAULT_NAMESPACE, url }));
+  const account = await createAccount(client, DEFAULT_NAMESPACE, [...COMMON_RIGHTS, ...spotRights(true)]);
+  const restricted = await kubeconfigAs(client, account, sandbox.kubeconfig, relay.directory.path);
+  return { kubeconfig: await relay.start(restricted) };
+}
+
+/** Retries an assertion. Unlike `expect.poll`, it also works in hooks and in concurrent tests. */
+export function eventually<T>(assertion: () => Promise<T>): Promise<T> {
+  return vi.waitFor(assertion, { timeout: 90_000, interval: 200 });
+}
+
+/** Waits until a condition of the placement has this reason, and returns its status with that condition's message. */
+export function expectPlacement(
+  sandbox: Sandbox,
+  namespace: string,
+  type: "Ready" | "Balanced",
+  reason: string,
+  { name = "web" } = {},
+): Promise<SpotPlacementStatus & { message?: string }> {
+  return eventually(async () => {
+    const placement = await sandbox.client.get(SPOT_PLACEMENTS, { namespace, name });
+    const condition = findCondition(placement?.status, type);
+    expect(`${condition?.reason}: ${condition?.message}`).toMatch(new RegExp(`^${reason}: `));
+    expectSoundStatus(placement?.status, placement?.metadata.generation);
+    return { ...placement?.status, message: condition?.message };
+  });
+}
