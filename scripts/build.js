@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { chmodSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "vite";
+import { bundleValidate } from "./bundle-validate.js";
 
 async function compileProgram() {
   const args = ["node_modules/typescript/bin/tsc", "--noCheck"];
@@ -34,4 +35,4 @@ function bundlePage() {
 }
 
 rmSync("dist", { recursive: true, force: true });
-await Promise.all([compileProgram(), bundlePage()]);
+await Promise.all([compileProgram().then(bundleValidate), bundlePage()]);
