@@ -1,0 +1,249 @@
+import { assert, describe, expect, it } from "vitest";
+import { NOW, nodeOf, podOf, type Scenario, snapshotOf } from "../../test/support/placement-snapshots.ts";
+import { timestamp } from "../base/clock.ts";
+import type { Pod } from "../kube/pod.ts";
+import { admitsNode } from "../kube/selectors.ts";
+import { type PlacementPlan, planPlacement } from "./plan.ts";
+
+type Pods = (string | Pod)[];
+
+const DRIFTED = ["floor on-demand", "overflow on-demand"];
+const SPOT_ROOM = { hold: { pod: podOf("hold", "unmanaged spot"), node: nodeOf("spot") } };
+const MINUTE_MS = 60_000;
+
+/** One placement through time. Each plan starts from the status of the last, as a new leader's would. */
+class Story {
+  now = NOW;
+  status: PlacementPlan["status"] | undefined;
+
+  step(pods: Pods, scenario: Scenario = {}, refusal?: string) {
+    const snapshot = snapshotOf(pods, {
+      ...scenario,
+      spec: { rebalance: true, ...scenario.spec },
+      status: this.status,
+    });
+    const { ask } = planPlacement(snapshot, this.now);
+    const plan = planPlacement(
+      { ...snapshot, permit: ask && { podUid: ask.metadata.uid, refusal } },
+      this.now,
+    );
+    this.status = plan.status;
+    return { ...plan, ...plan.status.rebalance, evicted: plan.evict?.metadata.name };
+  }
+
+  wait(ms: number) {
+    this.now = new Date(this.now.getTime() + ms);
+  }
+
+  newPod(words: string) {
+    return podOf(`new-${this.now.getTime()}`, words, { createdAt: timestamp(this.now) });
+  }
+
+  /** A whole move of the overflow pod to Spot, whose replacement lands as the words say. */
+  move(landing: string) {
+    this.step(DRIFTED);
+    assert.equal(this.step(DRIFTED, SPOT_ROOM).evicted, "p1");
+    const pods = ["floor on-demand", this.newPod(landing)];
+    return { ...this.step(pods), pods };
+  }
+
+  minutesUntil(time = "") {
+    return (Date.parse(time) - this.now.getTime()) / MINUTE_MS;
+  }
+}
+
+describe("a move to Spot", () => {
+  it("evicts only once a hold stands on Spot, and then wants the hold gone", () => {
+    const story = new Story();
+    expect(story.step(DRIFTED)).toMatchObject({ evicted: undefined, move: { pod: "p1", phase: "Proving" } });
+    const waiting = story.step(DRIFTED, {
+      hold: { pod: podOf("hold", "unmanaged pending"), trouble: "none left" },
+    });
+    expect(waiting).toMatchObject({ evicted: undefined, message: expect.stringContaining("none left") });
+    expect(waiting.proof?.hold?.requests).toEqual(podOf("p1", DRIFTED[1]!).shape.requests);
+    const proven = story.step(DRIFTED, SPOT_ROOM);
+    expect([proven.evicted, proven.proof, proven.move?.phase]).toEqual(["p1", undefined, "Evicting"]);
+  });
+
+  it("starts no second move until the replacement is ready", () => {
+    const story = new Story();
+    const pods = [...DRIFTED, "overflow on-demand"];
+    story.step(pods);
+    story.step(pods, SPOT_ROOM);
+    const during = story.step([pods[0]!, story.newPod("overflow pending"), pods[2]!]);
+    expect([during.move?.pod, during.evicted, during.proof]).toEqual(["p1", undefined, undefined]);
+  });
+
+  it("gives up its turn after five minutes without room, which is no failure", () => {
+    const story = new Story();
+    story.step(DRIFTED);
+    story.wait(5 * MINUTE_MS);
+    const { move, proof, failures, pause, outcome } = story.step(DRIFTED);
+    expect([move, proof, failures, outcome?.result]).toEqual([undefined, undefined, undefined, "no_room"]);
+    expect(story.minutesUntil(pause?.until)).toBe(1);
+  });
+
+  it("drops its hold when the budget closes", () => {
+    const story = new Story();
+    story.step(DRIFTED);
+    const { move, proof, evicted } = story.step(DRIFTED, SPOT_ROOM, "no budget");
+    expect([move, proof, evicted]).toEqual([undefined, undefined, undefined]);
+  });
+
+  it("is finished by a new leader that finds the eviction undone, but not for ever", () => {
+    const story = new Story();
+    story.step(DRIFTED);
+    story.step(DRIFTED, SPOT_ROOM);
+    expect(story.step(DRIFTED).evicted).toBe("p1");
+    story.wait(15_000);
+    expect(story.step(DRIFTED)).toMatchObject({ evicted: undefined, move: undefined });
+  });
+
+  it("has a hold that keeps to the zone of a spread pod, and that repels no pod", () => {
+    const labelSelector = { matchLabels: { app: "web" } };
+    const spec = {
+      topologySpreadConstraints: [
+        {
+          topologyKey: "topology.kubernetes.io/zone",
+          maxSkew: 1,
+          whenUnsatisfiable: "DoNotSchedule",
+          labelSelector,
+        },
+      ],
+      affinity: {
+        podAntiAffinity: {
+          requiredDuringSchedulingIgnoredDuringExecution: [
+            { topologyKey: "kubernetes.io/hostname", labelSelector },
+          ],
+        },
+      },
+    };
+    const story = new Story();
+    const pods = ["floor on-demand", podOf("p1", "overflow on-demand", { spec }), "overflow spot"];
+    const { hold, avoidedNodes } = story.step(pods).proof!;
+    const spotNode = nodeOf("spot").metadata;
+    expect(hold?.affinity?.podAntiAffinity).toBeUndefined();
+    expect(admitsNode(hold!, spotNode)).toBe(true);
+    expect(
+      admitsNode(hold!, { ...spotNode, labels: { ...spotNode.labels, "topology.kubernetes.io/zone": "b" } }),
+    ).toBe(false);
+    expect(avoidedNodes).toContain("spot");
+    // The hold has landed beside a sibling.
+    expect(story.step(pods, SPOT_ROOM)).toMatchObject({ evicted: undefined, proof: { hold: undefined } });
+  });
+});
+
+describe("the choice of a move", () => {
+  const TWO = { spec: { podSplitThreshold: 2 } };
+
+  it.each<[string, Pods, Scenario, object]>([
+    [
+      "fills a short floor first, with a pod on On-Demand",
+      ["overflow spot", "overflow on-demand", "floor on-demand"],
+      TWO,
+      { pod: "p1", to: "floor" },
+    ],
+    ["takes a floor pod off Spot", ["floor spot", "overflow on-demand"], {}, { pod: "p0", to: "floor" }],
+    ["shrinks a floor that is too large", ["floor on-demand", "floor spot"], {}, { pod: "p1", to: "spot" }],
+    ["moves an unmanaged pod too", ["floor on-demand", "unmanaged on-demand"], {}, { pod: "p1", to: "spot" }],
+  ])("%s", (_what, pods, scenario, move) => {
+    expect(new Story().step(pods, scenario).move).toMatchObject(move);
+  });
+
+  const workload = snapshotOf(DRIFTED).workload!;
+  const withOverflow = (details: Parameters<typeof podOf>[2]) => [
+    DRIFTED[0]!,
+    podOf("p1", DRIFTED[1]!, details),
+  ];
+
+  it.each<[string, Pods, Scenario, string]>([
+    ["the workload is not steady", DRIFTED, { workload: { ...workload, steady: false } }, "fully available"],
+    ["a pod is missing", DRIFTED, { workload: { ...workload, replicas: 3 } }, "fully available"],
+    ["a pod is not ready", withOverflow({ ready: false }), {}, "fully available"],
+    ["a pod is brand new", withOverflow({ createdAt: timestamp(NOW) }), {}, "fully available"],
+    [
+      "two revisions have pods",
+      DRIFTED,
+      { cohorts: DRIFTED.flatMap((pod) => snapshotOf([pod]).cohorts) },
+      "rolling out",
+    ],
+    ["adoption will do", ["unmanaged on-demand"], {}, "Waiting"],
+    [
+      "the pod is protected",
+      withOverflow({ annotations: { "karpenter.sh/do-not-disrupt": "true" } }),
+      {},
+      "do-not-disrupt",
+    ],
+    ["others have every turn", DRIFTED, { hasTurn: false }, "at most 3 moves"],
+    ["the webhook is away", DRIFTED, { webhook: { is: "unavailable", why: "" } }, "the webhook"],
+    ["no Spot is offered", DRIFTED, { offered: ["on-demand"] }, "nothing"],
+    ["no On-Demand is offered", ["overflow spot"], { offered: ["spot"] }, "nothing"],
+    ["the pods are pinned", ["pinned on-demand", "pinned on-demand"], {}, "nothing"],
+  ])("is none while %s", (_why, pods, scenario, words) => {
+    const { move, proof, evicted, message } = new Story().step(pods, scenario);
+    expect([move, proof, evicted, message]).toEqual([
+      undefined,
+      undefined,
+      undefined,
+      expect.stringContaining(words),
+    ]);
+  });
+
+  it("is none without rebalance", () => {
+    const { status, evict, ask } = planPlacement(snapshotOf(["overflow spot"]), NOW);
+    expect([status.rebalance, evict, ask]).toEqual([undefined, undefined, undefined]);
+  });
+});
+
+describe("backing off", () => {
+  it("lasts longer each time that a replacement lands on On-Demand, up to a day", () => {
+    const story = new Story();
+    const pauses = Array.from({ length: 10 }, () => {
+      const minutes = story.minutesUntil(story.move("overflow on-demand").pause?.until);
+      story.wait(minutes * MINUTE_MS - 1000);
+      expect(story.step(DRIFTED).move).toBeUndefined();
+      story.wait(1000);
+      return minutes;
+    });
+    expect(pauses).toEqual([10, 20, 40, 80, 160, 320, 640, 1280, 1440, 1440]);
+  });
+
+  it("lasts longer each time that Karpenter moves the pod back", () => {
+    const story = new Story();
+    const pauses = [1, 2, 3].map(() => {
+      expect(story.move("overflow spot").outcome?.result).toBe("done");
+      story.wait(90_000);
+      const minutes = story.minutesUntil(
+        story.step(["floor on-demand", story.newPod("overflow on-demand")]).pause?.until,
+      );
+      story.wait(minutes * MINUTE_MS);
+      return minutes;
+    });
+    expect(pauses).toEqual([10, 20, 40]);
+  });
+
+  it("is forgotten once a moved pod has stayed for ten minutes", () => {
+    const story = new Story();
+    story.move("overflow on-demand");
+    story.wait(10 * MINUTE_MS);
+    const { pods, failures } = story.move("overflow spot");
+    expect(failures).toBe(1);
+    expect(story.minutesUntil(story.step(pods).wakeAt?.toISOString())).toBe(10);
+    story.wait(10 * MINUTE_MS);
+    expect(story.step(pods)).toMatchObject({ failures: undefined, landings: undefined, wakeAt: undefined });
+  });
+
+  it("is not caused by a scale-out that lands on On-Demand", () => {
+    const story = new Story();
+    const { pods } = story.move("overflow spot");
+    story.wait(MINUTE_MS);
+    expect(story.step([...pods, story.newPod("overflow on-demand")]).failures).toBeUndefined();
+  });
+
+  it("follows a replacement that never becomes ready", () => {
+    const story = new Story();
+    const { pods } = story.move("overflow pending");
+    story.wait(10 * MINUTE_MS);
+    expect(story.step(pods)).toMatchObject({ move: undefined, failures: 1 });
+  });
+});

@@ -1,0 +1,56 @@
+import { describe, expect, it } from "vitest";
+import { REVISION_WATCHES, WORKLOAD_WATCHES } from "./workloads.ts";
+
+const metadata = {
+  name: "web",
+  namespace: "shop",
+  uid: "u",
+  resourceVersion: "1",
+  creationTimestamp: "",
+  generation: 2,
+};
+
+describe("a revision", () => {
+  it.each([
+    ["apps/v1", "Deployment", true, "shop/Deployment/web"],
+    ["argoproj.io/v1alpha1", "Rollout", true, "shop/Rollout/web"],
+    ["rollouts.kruise.io/v1beta1", "Rollout", true, undefined],
+    ["apps/v1", "Deployment", false, undefined],
+    ["v1", "constructor", true, undefined],
+  ])("owned by %s %s (controller: %s) belongs to %s", (apiVersion, kind, controller, workload) => {
+    const ownerReferences = [{ apiVersion, kind, controller, name: "web", uid: "w" }];
+    expect(REVISION_WATCHES.ReplicaSet.trim({ metadata: { ...metadata, ownerReferences } }).workload).toBe(
+      workload,
+    );
+  });
+
+  it("is left alone if it selects on our label", () => {
+    const pinned = (selector: object) =>
+      REVISION_WATCHES.ReplicationController.trim({ metadata, spec: { selector } }).pinned;
+    expect([pinned({ app: "web" }), pinned({ "breakwater.dev/placement": "floor" })]).toEqual([false, true]);
+  });
+});
+
+describe("a workload", () => {
+  it.each([
+    [true, {}, {}],
+    [true, {}, { observedGeneration: "2", phase: "Healthy" }],
+    [false, {}, { observedGeneration: 1 }],
+    [false, {}, { availableReplicas: 2 }],
+    [false, {}, { updatedReplicas: 2 }],
+    [false, {}, { replicas: 4 }],
+    [false, {}, { phase: "Paused" }],
+    [false, { paused: true }, {}],
+  ])("is steady (%s) with %j and %j", (steady, spec, change) => {
+    const status = {
+      observedGeneration: 2,
+      replicas: 3,
+      updatedReplicas: 3,
+      availableReplicas: 3,
+      ...change,
+    };
+    expect(WORKLOAD_WATCHES.Rollout.trim({ metadata, spec: { replicas: 3, ...spec }, status }).steady).toBe(
+      steady,
+    );
+  });
+});

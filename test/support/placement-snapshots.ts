@@ -1,0 +1,104 @@
+// Snapshots for the tests of a placement's plan, written as words such as "floor on-demand".
+import { CAPACITY_TYPE_LABEL } from "../../src/api/names.ts";
+import { checkSpotPlacement } from "../../src/api/spot-placement-check.ts";
+import type { SpotPlacementStatus } from "../../src/api/spot-placement-status.ts";
+import { type Node, trimNode } from "../../src/kube/node.ts";
+import { trimNodePool } from "../../src/kube/node-pool.ts";
+import { type Pod, trimPod } from "../../src/kube/pod.ts";
+import type { PodSpec } from "../../src/kube/wire.ts";
+import { cohortOf } from "../../src/spot/census.ts";
+import { marksFor, type Tier } from "../../src/spot/marks.ts";
+import type { PlacementSnapshot } from "../../src/spot/plan.ts";
+import { node, nodePool } from "./objects.ts";
+
+export const NOW = new Date("2026-01-05T12:00:00Z");
+const LONG_AGO = "2026-01-05T00:00:00Z";
+
+const metadata = (name: string) => ({
+  name,
+  namespace: "shop",
+  uid: name,
+  resourceVersion: "1",
+  creationTimestamp: LONG_AGO,
+});
+
+/** A warm node, named after its capacity type. */
+export function nodeOf(name: string): Node {
+  const manifest = node(name, {
+    pool: "a",
+    zone: "zone-a",
+    capacityType: name === "unlabelled" ? undefined : name,
+  });
+  return trimNode({ ...manifest, status: { conditions: [{ type: "Ready", status: "True" }] } } as never);
+}
+
+export interface PodDetails {
+  createdAt?: string;
+  annotations?: Record<string, string>;
+  spec?: Partial<PodSpec>;
+  ready?: boolean;
+}
+
+/** `words` is an intent (floor, overflow, unmanaged or pinned) and a node (see `nodeOf`) or "pending". */
+export function podOf(name: string, words: string, details: PodDetails = {}): Pod {
+  const [intent, where] = words.split(" ");
+  const { createdAt = LONG_AGO, ready = where !== "pending" } = details;
+  const ownerReferences = [
+    { apiVersion: "apps/v1", kind: "ReplicaSet", name: "web", uid: "r1", controller: true },
+  ];
+  const marks =
+    intent === "floor" || intent === "overflow"
+      ? marksFor({ metadata: { ownerReferences } }, intent as Tier)
+      : undefined;
+  return trimPod({
+    metadata: {
+      ...metadata(name),
+      creationTimestamp: createdAt,
+      ownerReferences,
+      labels: { app: "web", ...marks?.labels },
+      annotations: { ...details.annotations, ...marks?.annotations },
+    },
+    spec: {
+      containers: [{ name: "app", resources: { requests: { cpu: "1" } } }],
+      nodeName: where === "pending" ? undefined : where,
+      nodeSelector: intent === "pinned" ? { [CAPACITY_TYPE_LABEL]: where! } : undefined,
+      ...details.spec,
+    },
+    status: {
+      phase: where === "pending" ? "Pending" : "Running",
+      conditions: [{ type: "Ready", status: ready ? "True" : "False" }],
+    },
+  });
+}
+
+export interface Scenario extends Partial<PlacementSnapshot> {
+  spec?: { podSplitThreshold?: number; [field: string]: unknown };
+  status?: SpotPlacementStatus;
+  offered?: string[];
+}
+
+/** The threshold is 1 unless `spec` says otherwise. A pod given in words is named after its place: p0, p1 and so on. */
+export function snapshotOf(given: (string | Pod)[], scenario: Scenario = {}): PlacementSnapshot {
+  const { status, offered = ["spot", "on-demand"] } = scenario;
+  const spec = { targetRef: { name: "web" }, podSplitThreshold: 1, ...scenario.spec };
+  const pods = given.map((pod, index) => (typeof pod === "string" ? podOf(`p${index}`, pod) : pod));
+  const revision = {
+    metadata: metadata("r1"),
+    workload: "shop/Deployment/web",
+    selector: "app=web",
+    pinned: false,
+  };
+  return {
+    placement: { metadata: { ...metadata("web"), generation: 1 }, spec, status },
+    check: checkSpotPlacement(spec),
+    workload: { metadata: metadata("web"), replicas: pods.length, steady: true },
+    kindIsServed: true,
+    cohorts: pods.length === 0 ? [] : [cohortOf(revision, pods, spec.podSplitThreshold, nodeOf)],
+    supply: { pools: [trimNodePool(nodePool("a", { capacityTypes: offered }) as never)], nodes: () => [] },
+    neighbours: { podsIn: () => pods, repellersIn: () => [] },
+    webhook: { is: "available" },
+    hasTurn: true,
+    hold: {},
+    ...scenario,
+  };
+}
