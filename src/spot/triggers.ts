@@ -89,12 +89,15 @@ class PlacementQueue {
   }
 
   placementChanged(previous: SpotPlacement | undefined, next: SpotPlacement | undefined): void {
-    for (const placement of [previous, next].filter((each) => each !== undefined)) {
-      this.#controller.enqueue(keyOf(placement.metadata));
-      this.workload(claimedWorkload(placement));
-    }
+    const versions = [previous, next].filter((each) => each !== undefined);
+    const isEdit =
+      previous?.metadata.uid !== next?.metadata.uid ||
+      previous?.metadata.generation !== next?.metadata.generation;
+    // Our own status write must not set off the next one at once, or a burst would get no gathering.
+    this.#add(versions, isEdit ? 0 : GATHER_MS);
+    versions.forEach((placement) => this.workload(claimedWorkload(placement)));
     // Whoever applies a placement is about to read its status, which should not rest on an old probe.
-    if (next !== undefined && next.metadata.generation !== previous?.metadata.generation) {
+    if (isEdit && next !== undefined) {
       this.#sources.webhook.doubt();
     }
   }
