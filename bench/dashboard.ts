@@ -10,12 +10,21 @@ import { startCluster } from "../src/sandbox/cluster.ts";
 import { launchChromium } from "../test/support/chromium.ts";
 import { spawnDashboard } from "../test/support/dashboard.ts";
 import { node, pod } from "../test/support/objects.ts";
+import { publish } from "./support/publish.ts";
 
 const NODE_COUNT = 5000;
 const POD_COUNT = 15_000;
 const POOLS = 8;
 const CHURN_SECONDS = 10;
 const NEW_PODS_A_SECOND = 100;
+/** Where browsers begin to report a task as long. */
+const LONG_FRAME_MS = 50;
+
+const METHOD = [
+  `A real API server holds ${NODE_COUNT} Node objects in ${POOLS} pools and ${POD_COUNT} small pods, with no kubelets.`,
+  `Frames, stream and server are measured in one run, while ${NEW_PODS_A_SECOND} pods a second are created for ${CHURN_SECONDS} s.`,
+  "Headless Chromium shows the nodes at 1440 by 1200 pixels, with no GPU, on the same cores as the control plane.",
+].join(" ");
 
 function range(length: number): number[] {
   return Array.from({ length }, (_, index) => index);
@@ -53,50 +62,45 @@ function usageOf(pid: number | undefined): { cpuMs: number; residentMb: number }
   return { cpuMs: (fields[13]! + fields[14]!) * 10, residentMb: Math.round((fields[23]! * 4096) / 1e6) };
 }
 
-async function timed(task: () => Promise<unknown>): Promise<string> {
+async function timedMs(task: () => Promise<unknown>): Promise<number> {
   const startMs = performance.now();
   await task();
-  return `${Math.round(performance.now() - startMs)} ms`;
+  return Math.round(performance.now() - startMs);
 }
 
-/** The gaps between animation frames while the task runs. */
-async function frameGaps(page: Page, task: () => Promise<void>): Promise<string> {
-  await page.evaluate(() => {
-    const times: number[] = [];
-    Object.assign(window, { times });
-    void (async () => {
-      while (times === Reflect.get(window, "times")) {
-        times.push(await new Promise<number>(requestAnimationFrame));
-      }
-    })();
-  });
+/** The gaps between animation frames while the task runs, shortest first. */
+async function frameGapsMs(page: Page, task: () => Promise<void>): Promise<number[]> {
+  await page.evaluate(
+    "times = []; (function frame(time) { times.push(time); requestAnimationFrame(frame); })()",
+  );
   await task();
-  const times = await page.evaluate<number[]>("times");
-  const gaps = times.slice(1).map((time, index) => time - times[index]!);
-  gaps.sort((a, b) => a - b);
-  const at = (share: number) => Math.round(gaps[Math.floor(share * (gaps.length - 1))]!);
-  return `median ${at(0.5)} ms, p99 ${at(0.99)} ms, longest ${at(1)} ms`;
+  const times = await page.evaluate<number[]>("times.slice(1)");
+  const gaps = times.slice(1).map((time, index) => Math.round(time - times[index]!));
+  return gaps.sort((a, b) => a - b);
 }
 
-async function measure(client: Client, page: Page, url: string, pid: number | undefined): Promise<void> {
+async function measure(client: Client, page: Page, url: string, pid: number | undefined) {
   const network = await page.context().newCDPSession(page);
   let bytes = 0;
   network.on("Network.eventSourceMessageReceived", ({ data }) => (bytes += data.length));
   await network.send("Network.enable");
-  const load = () => page.goto(url).then(() => page.locator(".dot").first().waitFor());
-  console.log(`Page load: ${await timed(load)}, ${Math.round(bytes / 1000)} kB of rows`);
-  console.log(`Tiles drawn: ${await page.locator(".tiles > *").count()}`);
+  const loadMs = await timedMs(() => page.goto(url).then(() => page.locator(".dot").first().waitFor()));
+  await page.getByRole("link", { name: "Nodes" }).click();
 
   const before = { ...usageOf(pid), bytes, ms: performance.now() };
-  console.log(`Frames under churn: ${await frameGaps(page, () => churn(client, POD_COUNT))}`);
+  const gaps = await frameGapsMs(page, () => churn(client, POD_COUNT));
   const seconds = (performance.now() - before.ms) / 1000;
   const { cpuMs, residentMb } = usageOf(pid);
-  console.log(`Churn: ${Math.round((CHURN_SECONDS * NEW_PODS_A_SECOND) / seconds)} new pods a second`);
-  console.log(`Stream: ${Math.round((bytes - before.bytes) / seconds / 1000)} kB a second`);
-  console.log(`Server: ${((cpuMs - before.cpuMs) / seconds / 10).toFixed(1)}% of a core, ${residentMb} MB`);
-
+  const [median, p99, longest] = [0.5, 0.99, 1].map((share) => gaps[Math.floor(share * (gaps.length - 1))]!);
+  const rows = [
+    ["Page load, until nodes are drawn", `${loadMs} ms, ${Math.round(before.bytes / 1000)} kB of rows`],
+    ["Time between frames", `median ${median} ms, p99 ${p99} ms, longest ${longest} ms`],
+    ["Stream", `${Math.round((bytes - before.bytes) / seconds / 1000)} kB a second`],
+    ["Server", `${((cpuMs - before.cpuMs) / seconds / 10).toFixed(0)}% of a core, ${residentMb} MB resident`],
+  ];
   const filter = () => page.getByRole("searchbox").fill("node-4242");
-  console.log(`Filter: ${await timed(() => filter().then(() => page.getByText("1 of 5,000").waitFor()))}`);
+  const filterMs = await timedMs(() => filter().then(() => page.getByText("1 of 5,000").waitFor()));
+  return { p99: p99!, rows: [...rows, ["Filter to one node", `${filterMs} ms`]] };
 }
 
 const cluster = await startCluster({
@@ -114,9 +118,19 @@ try {
   const page = await browser.newPage({ viewport: { width: 1440, height: 1200 } });
   await page.goto(url);
   await page.getByText("0 GiB · 0 holds").waitFor({ timeout: 120_000 });
-  console.log(`Start, until every pod is read: ${((performance.now() - startMs) / 1000).toFixed(1)} s`);
-  await measure(cluster.client, page, url, command.pid);
+  const startRow = [
+    "Start, until every pod is read",
+    `${((performance.now() - startMs) / 1000).toFixed(1)} s`,
+  ];
+  const { p99, rows } = await measure(cluster.client, page, url, command.pid);
   await command.stop();
+  const headline = { measure: "Dashboard with 5,000 nodes: time between frames, p99", measured: `${p99} ms` };
+  publish("dashboard", {
+    title: "The dashboard with 5,000 nodes",
+    method: METHOD,
+    headlines: [{ ...headline, target: `at most ${LONG_FRAME_MS} ms`, met: p99 <= LONG_FRAME_MS }],
+    table: { header: ["Measure", "Result"], rows: [startRow, ...rows] },
+  });
 } finally {
   await browser.close();
   await cluster.stop();
