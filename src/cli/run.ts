@@ -21,6 +21,8 @@ export function defineRunCommand(program: Command): void {
 
 async function run(options: RunOptions): Promise<void> {
   const signal = shutdownSignal(SHUTDOWN_PATIENCE_MS);
+  const { favourSmallFootprint } = await import("../operator/footprint.ts");
+  favourSmallFootprint();
   const { createLogger } = await import("../base/logger.ts");
   const { runOperator } = await import("../operator/operator.ts");
   await runOperator(options, { clock: systemClock, log: createLogger(options.logLevel), signal });
