@@ -1,0 +1,143 @@
+// What the chart renders, without a cluster.
+import { expect, test } from "vitest";
+import { CHART, helm, render } from "../../scripts/chart/helm.ts";
+import { flagName, readOptions } from "../../src/operator/flag.ts";
+import { RUN_FLAGS } from "../../src/operator/options.ts";
+import { webhookManifest } from "../../src/webhook/configuration.ts";
+import { rightsFor } from "../support/account.ts";
+
+const OFF = { enabled: false };
+const ON = { enabled: true };
+const EVERYTHING = {
+  spot: { certManager: ON },
+  metrics: { serviceMonitor: true, alerts: true, dashboard: true, labels: { release: "prometheus" } },
+  networkPolicy: ON,
+};
+
+async function rendered(values, namespace = "ops") {
+  const objects = await render([`--namespace=${namespace}`], values);
+  const find = (kind, name = "breakwater") =>
+    objects.find((each) => each.kind === kind && each.metadata.name === name);
+  const pod = find("Deployment").spec.template.spec;
+  return { objects, find, pod, options: () => optionsOf(pod.containers[0].args) };
+}
+
+function optionsOf([command, ...args]) {
+  const names = new Map(Object.keys(RUN_FLAGS).map((name) => [flagName(name), name]));
+  const given = args.map((arg) => /^([^=]+)=(.*)$/.exec(arg).slice(1));
+  expect(command).toBe("run");
+  expect(given.filter(([flag]) => !names.has(flag))).toEqual([]);
+  return readOptions(RUN_FLAGS, Object.fromEntries(given.map(([flag, text]) => [names.get(flag), text])), {});
+}
+
+function grants(namespace, { apiGroups, resources, resourceNames, verbs }) {
+  return verbs.map((verb) => [namespace, verb, apiGroups, resources, resourceNames].join(" "));
+}
+
+test("with every option it passes Helm's lint, renders the same twice, and holds no key material", async () => {
+  const [first, second] = await Promise.all(
+    [1, 2].map(() => helm(["template", "--kube-version=1.34.0", CHART], EVERYTHING)),
+  );
+  expect(await helm(["lint", "--strict", "--kube-version=1.34.0", CHART], EVERYTHING)).toContain(
+    "0 chart(s) failed",
+  );
+  expect(first).toBe(second);
+  expect(first).not.toMatch(/^kind: Secret|caBundle:|-----BEGIN/m);
+});
+
+test.for([
+  ["all jobs", {}],
+  ["warmup alone", { spot: OFF, health: OFF }],
+  ["spot alone", { warmup: OFF, health: OFF }],
+  ["spot with cert-manager", { warmup: OFF, health: OFF, spot: { certManager: ON } }],
+  ["health alone", { warmup: OFF, spot: OFF }],
+  ["health standalone", { warmup: OFF, spot: OFF, health: { nodeLifecycle: "standalone" } }],
+])("for %s it grants what the operator's flags call for, and no more", async ([_name, values]) => {
+  const { objects, options } = await rendered({ ...values, cleanupOnUninstall: false });
+  const bindings = objects.filter(({ kind }) => kind.endsWith("RoleBinding"));
+  const granted = bindings.flatMap(({ metadata: { namespace }, roleRef }) => {
+    const role = objects.find(({ kind, metadata }) => {
+      return kind === roleRef.kind && metadata.name === roleRef.name && metadata.namespace === namespace;
+    });
+    return role.rules.flatMap((rule) => grants(namespace ?? "cluster", rule));
+  });
+  const needed = (await rightsFor(options())).flatMap(({ scope, group, resource, names, verbs }) =>
+    grants(scope === "own" ? "ops" : scope, {
+      apiGroups: group,
+      resources: resource,
+      resourceNames: names,
+      verbs,
+    }),
+  );
+  expect(new Set(granted)).toEqual(new Set(needed));
+});
+
+test("its webhook is the one that --install makes, also in a namespace whose name is a number", async () => {
+  const namespaceSelector = {
+    matchLabels: { spot: "yes" },
+    matchExpressions: [{ key: "team", operator: "Exists" }],
+  };
+  const { find } = await rendered({ spot: { certManager: ON, webhook: { namespaceSelector } } }, "123");
+  const expected = webhookManifest({ namespace: "123", namespaceSelector, certManager: true });
+  expect(find("MutatingWebhookConfiguration")).toMatchObject({ metadata: expected.metadata });
+  expect(find("MutatingWebhookConfiguration").webhooks).toEqual(expected.webhooks);
+  expect(find("Certificate", "breakwater-webhook-tls").spec.dnsNames).toEqual(["breakwater-webhook.123.svc"]);
+  expect(find("Issuer", find("Certificate", "breakwater-webhook-tls").spec.issuerRef.name)).toBeDefined();
+});
+
+test("with Spot placement off there is no webhook", async () => {
+  const { objects } = await rendered({ spot: { ...OFF, certManager: ON } });
+  expect(objects.filter(({ kind, metadata }) => /webhook|Issuer/i.test(kind + metadata.name))).toEqual([]);
+});
+
+test("a cluster with no internet can name every image and its secrets", async () => {
+  const digest = `sha256:${"a".repeat(64)}`;
+  const images = { pauseImage: "mirror.example/pause:3", helperImage: "mirror.example/busybox:1" };
+  const { find, pod, options } = await rendered({
+    image: { repository: "mirror.example/breakwater", tag: "1", digest, pullSecrets: ["mirror"] },
+    holds: { ...images, pullSecrets: ["a", "b"], labels: { "cost/centre": "7", team: "ops" } },
+  });
+  for (const spec of [pod, find("Job", "breakwater-cleanup").spec.template.spec]) {
+    expect(spec.containers[0].image).toBe(`mirror.example/breakwater@${digest}`);
+    expect(spec.imagePullSecrets).toEqual([{ name: "mirror" }]);
+  }
+  expect(options()).toMatchObject({ ...images, imagePullSecrets: ["a", "b"] });
+  expect(Object.fromEntries(options().podLabels)).toEqual({ "cost/centre": "7", team: "ops" });
+});
+
+test("in standalone mode it tolerates a new node's taint, and on the host's network it never surges", async () => {
+  const own = { key: "CriticalAddonsOnly", operator: "Exists" };
+  const { find, pod } = await rendered({
+    health: { nodeLifecycle: "standalone" },
+    hostNetwork: true,
+    tolerations: [own],
+  });
+  expect(pod.tolerations).toMatchObject([own, { key: "node.kubernetes.io/not-ready" }]);
+  expect(pod.hostNetwork).toBe(true);
+  expect(find("Deployment").spec.strategy.rollingUpdate).toEqual({ maxSurge: 0, maxUnavailable: 1 });
+});
+
+test("monitoring finds the operator's pods", async () => {
+  const { find } = await rendered(EVERYTHING);
+  const service = find("Service", "breakwater-metrics");
+  expect(find("ServiceMonitor").metadata.labels.release).toBe("prometheus");
+  expect(service.metadata.labels).toMatchObject(find("ServiceMonitor").spec.selector.matchLabels);
+  expect(find("Deployment").spec.template.metadata.labels).toMatchObject(service.spec.selector);
+  expect(find("PrometheusRule").spec.groups[0].rules).not.toHaveLength(0);
+  expect(JSON.parse(find("ConfigMap", "breakwater-dashboard").data["breakwater.json"]).title).toBe(
+    "Breakwater",
+  );
+});
+
+test.for([
+  [{ replicaCount: 3 }, /replicaCount/],
+  [{ spot: { webhook: { prot: 1 } } }, /prot/],
+  [{ resources: { request: {} } }, /request/],
+  [{ warmup: { enabled: "no" } }, /warmup.enabled/],
+  [{ health: { nodeLifecycle: "alone" } }, /nodeLifecycle.*alongside/],
+  [{ holds: { labels: { team: "a,b" } } }, /holds.labels/],
+  [{ metrics: { port: 9443 } }, /spot.webhook.port and metrics.port/],
+  [{ warmup: OFF, spot: OFF, health: OFF }, /Switch on at least one/],
+])("%j is refused by name", async ([values, message]) => {
+  await expect(render([], values)).rejects.toThrow(message);
+});
