@@ -264,12 +264,21 @@ describe("conditions", () => {
     expect([held(plan)?.cpu, plan.stranded]).toEqual(["3600m", [stuck]]);
   });
 
-  test("a hold on a cordoned node is made again", () => {
-    const nodes = [cachedNode("n", { spec: { unschedulable: true } })];
-    expect(new World().plan("00:00:00", { groups: [LARGE], holds: [running], nodes }).stranded).toEqual([
-      running,
-    ]);
-  });
+  test.for([
+    ["cordoned", { spec: { unschedulable: true } }, [running]],
+    ["suspect", { taints: [{ key: "breakwater.dev/suspect", effect: "NoSchedule" }] }, [running]],
+    ["short of disk", { taints: [{ key: "node.kubernetes.io/disk-pressure", effect: "NoSchedule" }] }, []],
+  ])(
+    "a hold on a node that is %s is not ready, and moves only if the node is given up",
+    ([, options, stranded]) => {
+      const plan = new World().plan("00:00:00", {
+        groups: [LARGE],
+        holds: [running],
+        nodes: [cachedNode("n", options)],
+      });
+      expect([plan.status.holds?.ready, plan.stranded]).toEqual([0, stranded]);
+    },
+  );
 
   test.for([
     [{ enabled: false }, {}, /^Disabled/],

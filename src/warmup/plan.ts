@@ -1,5 +1,5 @@
 import { type Finding, statusBase } from "../api/conditions.ts";
-import { INSTANCE_TYPE_LABEL } from "../api/names.ts";
+import { INSTANCE_TYPE_LABEL, SUSPECT_TAINT } from "../api/names.ts";
 import type { PoolMemory, WarmupStatus } from "../api/warmup-status.ts";
 import { earliest } from "../base/clock.ts";
 import { shortHash } from "../base/hash.ts";
@@ -13,6 +13,7 @@ import { capacityTypeOf, isWarm, type Node, poolOf, zoneOf } from "../kube/node.
 import { isLive, type Pod } from "../kube/pod.ts";
 import { fitsWithin } from "../kube/quantity.ts";
 import { admitsNode } from "../kube/selectors.ts";
+import { repellingTaints } from "../kube/taints.ts";
 import type { Demand } from "./demand.ts";
 import { admit, INACTIVE, readyFinding, warmFinding } from "./findings.ts";
 import { ticketOf, wasPreempted } from "./firing.ts";
@@ -27,7 +28,7 @@ import { lastFiring, triggerDemand } from "./trigger.ts";
 
 export interface WarmupPlan {
   holds: Hold[];
-  /** Holds on a cordoned node, or with an outdated refusal. Deleting one has it made again. */
+  /** Holds on a cordoned or suspect node, or with an outdated refusal. Deleting one has it made again. */
   stranded: Pod[];
   pulls: Pull[];
   protection: ProtectionChange[];
@@ -65,7 +66,7 @@ export function planWarmup(observed: WarmupSnapshot, now: Date): WarmupPlan {
   return {
     holds: demand.holds,
     stranded: snapshot.holds.filter(
-      (hold) => nodes.get(hold.nodeName ?? "")?.unschedulable || hasOutdatedRefusal(snapshot, hold),
+      (hold) => isGivenUp(nodes.get(hold.nodeName ?? "")) || hasOutdatedRefusal(snapshot, hold),
     ),
     pulls: prepull?.pulls ?? [],
     protection: protection.changes,
@@ -154,8 +155,21 @@ function hostsOfReadyHolds(holds: readonly Pod[], demand: Demand, nodes: Readonl
     const hold = bySlot.get(wanted.slot);
     const node = nodes.get(hold?.nodeName ?? "");
     const fits = hold !== undefined && fitsWithin(wanted.requests, hold.shape.requests);
-    return fits && node !== undefined && isWarm(node) && admitsNode(wanted, node.metadata) ? [node] : [];
+    return fits && node !== undefined && isOpenTo(node, wanted) ? [node] : [];
   });
+}
+
+function isOpenTo(node: Node, hold: Hold): boolean {
+  return (
+    isWarm(node) &&
+    admitsNode(hold, node.metadata) &&
+    repellingTaints(node.taints, hold.tolerations).length === 0
+  );
+}
+
+/** A node that is merely unready keeps its hold: in a mass failure, moving every hold would launch nodes for nothing. */
+function isGivenUp(node: Node | undefined): boolean {
+  return node !== undefined && (node.unschedulable || node.taints.some(({ key }) => key === SUSPECT_TAINT));
 }
 
 function prepullOf(

@@ -89,7 +89,16 @@ function standingOf(warmup: Warmup | undefined): string | undefined {
 
 /** What a plan reads of a node. Heartbeats are not part of it. */
 function nodeEssence(node: Node | undefined): unknown {
-  return node && [isWarm(node), node.unschedulable, poolOf(node), zoneOf(node), node.metadata.annotations];
+  return (
+    node && [
+      isWarm(node),
+      node.unschedulable,
+      node.taints,
+      poolOf(node),
+      zoneOf(node),
+      node.metadata.annotations,
+    ]
+  );
 }
 
 function poolEssence(pool: NodePool | undefined): unknown {
