@@ -79,6 +79,12 @@ export function error(message: string, remedy: string): Finding {
   return { severity: "error", message, remedy };
 }
 
+/** For the operator's own messages, which give the fault in their first sentence and then the remedy. */
+export function errorFrom(text: string): Finding {
+  const [message = "", ...remedy] = text.split(/(?<=\.) /);
+  return error(message, remedy.join(" ") || "It heals by itself once the cause is gone.");
+}
+
 export function warning(message: string, remedy: string): Finding {
   return { severity: "warning", message, remedy };
 }

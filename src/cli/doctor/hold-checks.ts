@@ -3,19 +3,13 @@ import { controllerOf, keyOf } from "../../api/core.ts";
 import { CAPACITY_TYPE_LABEL, HOLD_PRIORITY } from "../../api/names.ts";
 import { checkNodeHealthPolicy } from "../../api/node-health-check.ts";
 import { type Node, poolOf } from "../../kube/node.ts";
-import { type NodePool, poolAllows } from "../../kube/node-pool.ts";
+import { poolAllows } from "../../kube/node-pool.ts";
 import { isDaemonSetPod, isLive, isOurPod, isStaticPod, type Pod } from "../../kube/pod.ts";
 import { matchesSelector } from "../../kube/selectors.ts";
-import { type Demand, offersSpot } from "../../spot/offers.ts";
+import { poolSuits } from "../../spot/offers.ts";
 import { type Facts, need, type Verdict, warning } from "./facts.ts";
 import { someOf } from "./install-checks.ts";
 import { placedWorkloads, type WarmedPool, warmedPools } from "./subjects.ts";
-
-/** Whether such pods could run on the pool's nodes, whatever their capacity type. */
-function poolSuits(pool: NodePool, demand: Demand): boolean {
-  const requirements = pool.requirements.filter(({ key }) => key !== CAPACITY_TYPE_LABEL);
-  return offersSpot({ pools: [{ ...pool, requirements }], nodes: () => [] }, demand);
-}
 
 export function checkOnDemandHolds(facts: Facts): Verdict {
   const preferring = placedWorkloads(facts).filter(({ settings }) => settings.placementStrategy === "prefer");

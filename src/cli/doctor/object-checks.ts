@@ -7,13 +7,10 @@ import { WARMUPS } from "../../api/warmup.ts";
 import { countOf } from "../../base/text.ts";
 import type { Listed } from "../cluster.ts";
 import { type Judged, whyNotAccepted } from "../status/trouble.ts";
-import { error, type Facts, need, type Verdict, warning } from "./facts.ts";
+import { error, errorFrom, type Facts, need, type Verdict, warning } from "./facts.ts";
 import { someOf } from "./install-checks.ts";
 
-const REMEDIES: Readonly<Record<string, string>> = {
-  ValidationFailed: "Correct its spec. breakwater validate checks the file before you apply it.",
-  WebhookUnavailable: "Mend the webhook. The placement then heals by itself.",
-};
+const CORRECT_IT = "Correct its spec. breakwater validate checks the file before you apply it.";
 
 function objectsByKind({ warmups, placements, policies }: Facts): [Kind, Listed<Judged>][] {
   return [
@@ -54,10 +51,11 @@ export function checkObjects(facts: Facts): Verdict {
         warning(`${subject} has no status for its present spec.`, "If this lasts, read the leader's log."),
       ];
     }
-    const remedy = REMEDIES[refusal?.reason ?? ""] ?? "It heals by itself once that is done.";
-    return refusal === undefined
-      ? []
-      : [error(`${subject} is ${refusal.reason}: ${refusal.message}`, remedy)];
+    if (refusal === undefined) {
+      return [];
+    }
+    const text = `${subject} is ${refusal.reason}: ${refusal.message}`;
+    return [refusal.reason === "ValidationFailed" ? error(text, CORRECT_IT) : errorFrom(text)];
   });
   return { findings, fine: `${countOf(objects.length, "object")}, all accepted` };
 }

@@ -4,7 +4,7 @@ import { webhookNamed } from "../../webhook/configuration.ts";
 import { expiryOf, identityIn, whyUnusable } from "../../webhook/trust.ts";
 import { Forbidden } from "../cluster.ts";
 import { spanOf } from "../terminal.ts";
-import { error, type Facts, need, type Verdict, warning } from "./facts.ts";
+import { error, errorFrom, type Facts, need, type Verdict, warning } from "./facts.ts";
 
 const SPOT_IS_OFF = { unneeded: "the spot job is off" };
 /** Both the operator and cert-manager renew well before this share of a certificate's life is left. */
@@ -52,8 +52,7 @@ export function checkCertificate(facts: Facts): Verdict {
   const identity = identityIn(secret);
   const fault = whyUnusable(configuration, secret, facts.now);
   if (fault !== undefined || identity === undefined) {
-    const [message = "", ...remedy] = (fault ?? "").split(/(?<=\.) /);
-    return { findings: [error(message, remedy.join(" "))], fine: "" };
+    return { findings: [errorFrom(fault ?? "")], fine: "" };
   }
   const expiry = expiryOf(identity);
   const leftMs = expiry.getTime() - facts.now.getTime();

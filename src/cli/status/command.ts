@@ -17,9 +17,7 @@ export interface StatusOptions extends ClusterOptions {
 }
 
 const SHUTDOWN_PATIENCE_MS = 2000;
-const HOME = "\u001b[H";
-const CLEAR_LINE = "\u001b[2K";
-const CLEAR_BELOW = "\u001b[J";
+const CLEAR = "\u001b[H\u001b[J";
 const OTHER_SCREEN = { enter: "\u001b[?1049h", leave: "\u001b[?1049l" };
 
 export function status(options: StatusOptions): Promise<void> {
@@ -65,10 +63,15 @@ async function printChanges(views: AsyncIterable<View>, format: Format): Promise
 async function redraw(views: AsyncIterable<View>): Promise<void> {
   const { stdout } = process;
   stdout.write(OTHER_SCREEN.enter);
+  let shown = "";
   try {
     for await (const view of views) {
       const lines = fitted(linesOf(buildReport(view)), stdout.rows || Infinity, stdout.columns || Infinity);
-      stdout.write(`${HOME}${lines.map((line) => `${CLEAR_LINE}${line}\u001b[K\n`).join("")}${CLEAR_BELOW}`);
+      const frame = `${CLEAR}${lines.join("\n")}\n`;
+      if (frame !== shown) {
+        stdout.write(frame);
+      }
+      shown = frame;
     }
   } finally {
     stdout.write(OTHER_SCREEN.leave);
