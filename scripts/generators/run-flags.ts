@@ -19,7 +19,7 @@ export function generate(): Files {
   const rows = Object.entries(RUN_FLAGS as Flags).map(([name, { placeholder, fallback, help }]) => [
     `\`${[flagName(name), placeholder?.toUpperCase()].join(" ").trim()}\``,
     placeholder && fallback ? `\`${fallback}\`` : "",
-    `${help.replace(/^[a-z](?!\w*,)/, (first) => first.toUpperCase()).replace(/(\$|~\/|--)[\w./-]+/g, "`$&`")}.`,
+    help.replace(/(\$|~\/|--)[\w./-]+/g, "`$&`"),
   ]);
   return {
     [PAGE]: [before + START, markdownTable(["Flag", "Default", "Meaning"], rows), END + after].join("\n\n"),
