@@ -1,5 +1,4 @@
 // The dashboard's server and page on a real API server with 5,000 nodes, while pods come and go. Linux only.
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { forEachLimited } from "../src/base/concurrency.ts";
@@ -10,6 +9,7 @@ import { startCluster } from "../src/sandbox/cluster.ts";
 import { launchChromium } from "../test/support/chromium.ts";
 import { spawnDashboard } from "../test/support/dashboard.ts";
 import { node, pod } from "../test/support/objects.ts";
+import { cpuSecondsOf, memoryOf } from "./support/gauges.ts";
 import { publish } from "./support/publish.ts";
 
 const NODE_COUNT = 5000;
@@ -57,11 +57,6 @@ async function churn(client: Client, firstPod: number): Promise<void> {
   }
 }
 
-function usageOf(pid: number | undefined): { cpuMs: number; residentMb: number } {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").map(Number);
-  return { cpuMs: (fields[13]! + fields[14]!) * 10, residentMb: Math.round((fields[23]! * 4096) / 1e6) };
-}
-
 async function timedMs(task: () => Promise<unknown>): Promise<number> {
   const startMs = performance.now();
   await task();
@@ -87,16 +82,16 @@ async function measure(client: Client, page: Page, url: string, pid: number | un
   const loadMs = await timedMs(() => page.goto(url).then(() => page.locator(".dot").first().waitFor()));
   await page.getByRole("link", { name: "Nodes" }).click();
 
-  const before = { ...usageOf(pid), bytes, ms: performance.now() };
+  const before = { cpuSeconds: cpuSecondsOf(pid), bytes, ms: performance.now() };
   const gaps = await frameGapsMs(page, () => churn(client, POD_COUNT));
   const seconds = (performance.now() - before.ms) / 1000;
-  const { cpuMs, residentMb } = usageOf(pid);
+  const cores = (cpuSecondsOf(pid) - before.cpuSeconds) / seconds;
   const [median, p99, longest] = [0.5, 0.99, 1].map((share) => gaps[Math.floor(share * (gaps.length - 1))]!);
   const rows = [
     ["Page load, until nodes are drawn", `${loadMs} ms, ${Math.round(before.bytes / 1000)} kB of rows`],
     ["Time between frames", `median ${median} ms, p99 ${p99} ms, longest ${longest} ms`],
     ["Stream", `${Math.round((bytes - before.bytes) / seconds / 1000)} kB a second`],
-    ["Server", `${((cpuMs - before.cpuMs) / seconds / 10).toFixed(0)}% of a core, ${residentMb} MB resident`],
+    ["Server", `${(cores * 100).toFixed(0)}% of a core, ${memoryOf(pid).nowMb.toFixed(0)} MB resident`],
   ];
   const filter = () => page.getByRole("searchbox").fill("node-4242");
   const filterMs = await timedMs(() => filter().then(() => page.getByText("1 of 5,000").waitFor()));
