@@ -56,6 +56,10 @@ export class Board {
 
   /** Call it before `set`. Only a stage that was acted on, or would have been, is news. */
   announce(node: Node, policy: Policy | undefined, next: Entry | undefined, isHeard: boolean): void {
+    // Every node that Karpenter terminates falls silent on its way out.
+    if (node.metadata.deletionTimestamp !== undefined) {
+      return;
+    }
     const previous = this.#entries.get(node.metadata.name);
     const stage = next?.record && next.report?.stage;
     if (stage && next?.report && stage !== (previous?.record && previous.report?.stage)) {

@@ -68,7 +68,7 @@ export function planNode(snapshot: NodeSnapshot, nowMs: number): NodePlan {
   const isUnreachable = stage === "Unreachable";
   const record = recordFor(snapshot, deadlines, nowMs);
   const queued = wantsNoExecute(snapshot, isUnreachable);
-  const takesTurn = queued && nowMs >= snapshot.turnMs && calm.clusterMs !== Infinity;
+  const takesTurn = queued && nowMs >= Math.max(snapshot.turnMs, deadlines.noExecuteMs);
   const taints = taintsFor(snapshot, deadlines, takesTurn, nowMs);
 
   const awaitsTaint = isUnreachable && !snapshot.rehearsal && !taints.some(isUnreachableNoExecute);
@@ -163,8 +163,8 @@ function countdownsOf(
   return taints.flatMap((taint): Countdown[] => {
     const startMs = taintSeenMs.get(taint.key) ?? timeOf(taint.timeAdded) ?? Infinity;
     if (!isUnreachableNoExecute(taint)) {
-      const isOurs = taint.effect === "NoExecute" && !byStock;
-      return isOurs ? [{ taint, startMs, notBeforeMs: deadlines.anyDeletionMs, byStock }] : [];
+      const counts = byStock ? isReadinessNoExecute(taint) : taint.effect === "NoExecute";
+      return counts ? [{ taint, startMs, notBeforeMs: deadlines.anyDeletionMs, byStock }] : [];
     }
     if (sinceMs === undefined) {
       return [];

@@ -41,6 +41,8 @@ export interface Deadlines {
   taintMs: number;
   unreachableMs: number;
   markPodsMs: number;
+  /** No countdown is started before this. */
+  noExecuteMs: number;
   /** No pod is deleted before this, whatever for. */
   anyDeletionMs: number;
   /** No pod is deleted for the node's silence before this. */
@@ -64,13 +66,15 @@ export function deadlinesOf(vitals: Vitals, rules: Rules, calm: Calm): Deadlines
   const earlyMs = policy && Math.max(graceEndMs(vitals, policy.graceMs), afterGuard(calm.policyMs));
   const unreachableMs = Math.min(earlyMs ?? Infinity, baseGraceEndMs(vitals, rules, calm));
   const watchedEnoughMs = vitals.watchedSinceMs + twoMissedMs(vitals.leaseMs);
-  const anyDeletionMs = Math.max(watchedEnoughMs, afterGuard(calm.clusterMs));
+  const noExecuteMs = afterGuard(calm.clusterMs);
+  const anyDeletionMs = Math.max(watchedEnoughMs, noExecuteMs);
   return {
     suspectMs: policy ? silentForMs(vitals, policy.suspectMs) : Infinity,
     taintMs: policy ? silentForMs(vitals, policy.suspectMs, calm.policyMs) : Infinity,
     unreachableMs,
     // When every node is silent the fault is more likely ours, and marking would empty every Service.
     markPodsMs: Math.max(unreachableMs, afterGuard(calm.heardMs)),
+    noExecuteMs,
     anyDeletionMs,
     silenceDeletionMs: Math.max(anyDeletionMs, vitals.lastLifeMs + deletionFloorMs(vitals.leaseMs)),
     capFromMs: afterGuard(calm.policyMs),

@@ -1,4 +1,4 @@
-// Mass failures, and failures of the operator itself. It runs with exactly the rights that the job declares.
+// Mass failures, and failures of the operator itself. All that it sends goes through a relay.
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "vitest";
 import { DEFAULT_NAMESPACE } from "../../src/api/names.ts";
 import { UNREACHABLE_SINCE_ANNOTATION } from "../../src/api/node-health-names.ts";
@@ -7,10 +7,9 @@ import { systemClock } from "../../src/base/clock.ts";
 import { PODS } from "../../src/kube/resources.ts";
 import { readOptions } from "../../src/operator/flag.ts";
 import { installBasics } from "../../src/operator/install.ts";
-import { job } from "../../src/operator/jobs/health.ts";
 import { RUN_FLAGS } from "../../src/operator/options.ts";
-import { COMMON_RIGHTS, type Right } from "../../src/operator/rights.ts";
 import { waitFor } from "../../src/sandbox/wait.ts";
+import { createAccount, kubeconfigAs, rightsFor } from "../support/account.ts";
 import { numbered, Ward } from "../support/health.ts";
 import { deployment } from "../support/objects.ts";
 import { type Operator, showLogsOnFailure, startOperator } from "../support/operator.ts";
@@ -19,7 +18,6 @@ import { useSandbox } from "../support/sandbox.ts";
 
 const WORKERS = ["a", "b", "c"];
 const CONTROL_PLANE = numbered("control", 3);
-const USER = "health-test";
 const GRACE_SECONDS = 4;
 /** Past the grace, and past the five seconds before which nothing would be deleted anyway. */
 const LONG_SECONDS = 7;
@@ -33,26 +31,10 @@ const ward = new Ward();
 const relay = new Relay();
 let operator: Operator;
 
-function grant({ group, resource, verbs, scope, names }: Right, index: number) {
-  const apiVersion = "rbac.authorization.k8s.io/v1";
-  const kind = scope === "cluster" ? "ClusterRole" : "Role";
-  const namespace = { cluster: undefined, own: DEFAULT_NAMESPACE }[scope as string] ?? scope;
-  const metadata = { name: `${USER}-${index}`, namespace: scope === "cluster" ? undefined : namespace };
-  const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind, name: metadata.name };
-  return [
-    {
-      apiVersion,
-      kind,
-      metadata,
-      rules: [{ apiGroups: [group], resources: [resource], verbs, resourceNames: names }],
-    },
-    { apiVersion, kind: `${kind}Binding`, metadata, roleRef, subjects: [{ kind: "User", name: USER }] },
-  ];
-}
-
 async function startLeader() {
   operator = await startOperator(relay, {
     install: false,
+    ownCredentials: true,
     flags: { controllers: "health", "leader-lease-seconds": 5 },
   });
   await waitFor("a leader", () => operator.isLeader());
@@ -77,8 +59,12 @@ async function untilRenewed(name: string, times = 1) {
 
 beforeAll(async () => {
   await installBasics(sandbox.client, systemClock, DEFAULT_NAMESPACE);
-  await sandbox.apply([...COMMON_RIGHTS, ...job.rights(readOptions(RUN_FLAGS, {}, {}))].flatMap(grant));
-  await Promise.all([relay.start(sandbox.kubeconfig, USER), ward.open(sandbox.client)]);
+  const rights = await rightsFor(readOptions(RUN_FLAGS, { controllers: "health" }, {}));
+  const account = await createAccount(sandbox.client, DEFAULT_NAMESPACE, rights);
+  await relay.start(
+    await kubeconfigAs(sandbox.client, account, sandbox.kubeconfig, sandbox.cluster.directory),
+  );
+  await ward.open(sandbox.client);
   await Promise.all([
     startLeader(),
     ward.addNodes(WORKERS, { labels: { role: "worker" } }),

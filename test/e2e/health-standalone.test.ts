@@ -247,24 +247,32 @@ describe.concurrent("a few nodes in trouble", () => {
     const [first = "", second = "", third = "", ...rest] = numbered("small", 5);
     await setUp([first, second, third, ...rest], { none: [] });
     await powerOff(first, second);
+    // Just after a turn was used. With one to spare, stock may taint a node in the pass that stops its zone.
+    await onBoth(async ({ sandbox, ward }) => {
+      await waitFor("two evictions", () =>
+        [first, second].every((name) => ward.deletedAt.has(`${name}-none`)),
+      );
+      await sandbox.annotateNode(third, { [READY_ANNOTATION]: "false" });
+      await waitFor("the next turn to pass", () => {
+        return [first, second].every((name) => Date.now() - ward.deletedAt.get(`${name}-none`)! > 12_000);
+      });
+    });
     await expectAlike(expect, first, { taints: UNREACHABLE, pods: { none: EVICTED } });
     await expectAlike(expect, second, { taints: UNREACHABLE, pods: { none: EVICTED } });
-    await powerOff(third);
-    await expectAlike(expect, third, { taints: [UNREACHABLE[1]], pods: { none: "NotReady" } });
-    await onBoth(({ ward }) => ward.silentFor(third, GRACE_SECONDS + 3));
+    await expectAlike(expect, third, { taints: [`${NOT_READY_TAINT}:NoSchedule`], pods: { none: "Ready" } });
   });
 });
 
 describe("then the whole cluster", () => {
-  const LAST = "memory";
+  const LAST = "last";
 
   test("nothing has been done since that sets the two apart", ({ expect }) => {
     const names = allNodes().filter((name) => name !== "sick");
     expect(outcomes(ours, names)).toEqual(outcomes(stock, names));
-    expect(outcome(ours, "small-2").pods).toEqual({ none: "NotReady" });
   });
 
   test("a majority dies: both mark it, and our guard alone stops the evictions", async ({ expect }) => {
+    await setUp([LAST], { unlimited: tolerating() });
     await powerOff(...allNodes().filter((name) => name !== LAST));
     await expect.poll(() => outcome(stock, "disk"), PATIENCE).toMatchObject({ pods: { none: EVICTED } });
     await expect
@@ -279,19 +287,23 @@ describe("then the whole cluster", () => {
     expect(reasons.flat()).toContain("GuardHolding");
   });
 
-  test("everything is down: both lift every NoExecute taint, and we leave the last pods Ready", async ({
+  test("everything is down: both lift their NoExecute taints, and we leave the last pods Ready", async ({
     expect,
   }) => {
     await powerOff(LAST);
-    const taintsOf = (side: Side) => allNodes().map((name) => [name, outcome(side, name).taints]);
-    await expect.poll(() => outcome(stock, "dies").taints, PATIENCE).toEqual([UNREACHABLE[1]]);
-    await vi.waitFor(() => expect(taintsOf(ours)).toEqual(taintsOf(stock)), PATIENCE);
-    await expect.poll(() => outcome(stock, LAST).pods).toEqual({ none: "NotReady" });
-    expect(outcome(ours, LAST)).toEqual({ ...outcome(stock, LAST), pods: { none: "Ready" } });
+    // Stock can miss a taint that it is adding at that very moment, so only older ones are compared.
+    for (const name of ["dies", "sick", "mute", "zone-0", "zone-1", "small-0", "small-1"]) {
+      await expect.poll(() => outcome(stock, name).taints, PATIENCE).toEqual([UNREACHABLE[1]]);
+      await expect.poll(() => outcome(ours, name).taints, PATIENCE).toEqual([UNREACHABLE[1]]);
+    }
+    expect(allNodes().flatMap((name) => outcome(ours, name).taints)).not.toContain(UNREACHABLE[0]);
+    await expect.poll(() => outcome(stock, LAST).pods).toEqual({ unlimited: "NotReady" });
+    const { conditions } = outcome(stock, LAST);
+    expect(outcome(ours, LAST)).toMatchObject({ conditions, pods: { unlimited: "Ready" } });
   });
 
   test("everything returns, and the pods that the guard spared are Ready", async ({ expect }) => {
-    await annotate("sick", { [READY_ANNOTATION]: null });
+    await Promise.all(["sick", "small-2"].map((name) => annotate(name, { [READY_ANNOTATION]: null })));
     await onBoth(({ sandbox }) => sandbox.powerOn(...allNodes()));
     const nodesOf = (side: Side) =>
       allNodes().map((name) => ({ ...outcome(side, name), name, pods: undefined }));

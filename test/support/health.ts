@@ -9,7 +9,7 @@ import { NODE_LEASE_WATCH } from "../../src/health/heartbeats.ts";
 import { readinessOf } from "../../src/health/node-facts.ts";
 import type { Client } from "../../src/kube/client.ts";
 import { NODE_WATCH } from "../../src/kube/node.ts";
-import { isLive, POD_WATCH } from "../../src/kube/pod.ts";
+import { isLive, POD_WATCH, podsByNode } from "../../src/kube/pod.ts";
 import { EVENTS, NODES, PODS } from "../../src/kube/resources.ts";
 import { Watches } from "../../src/kube/watches.ts";
 import { waitFor } from "../../src/sandbox/wait.ts";
@@ -64,7 +64,7 @@ export class Ward {
   }
 
   pod = (name: string) => this.pods.get(`default/${name}`);
-  podsOn = (name: string) => this.pods.list().filter((each) => each.nodeName === name);
+  podsOn = (name: string) => this.pods.find(podsByNode, name);
   podsOf = (app: string) =>
     this.pods.list().filter((each) => each.metadata.labels?.app === app && isLive(each));
   readiness = (name: string) => readinessOf(this.nodes.get(name)!);
@@ -129,6 +129,22 @@ export class Ward {
     const fieldSelector = `involvedObject.name=${name},source=breakwater`;
     const events = await this.#client.list(EVENTS, { namespace: "default", fieldSelector });
     return events.map(({ reason }) => reason);
+  }
+
+  /** Resolves with the time of the first change of a node or a pod after which the check passes. */
+  when(check: () => unknown): Promise<number> {
+    return new Promise((resolve) => {
+      const done = new AbortController();
+      const look = () => {
+        if (check()) {
+          done.abort();
+          resolve(Date.now());
+        }
+      };
+      this.nodes.onChange(look, done.signal);
+      this.pods.onChange(look, done.signal);
+      look();
+    });
   }
 
   /** Resolves once the node has been silent for so long. It is how a test waits for nothing to happen. */

@@ -23,11 +23,10 @@ export class Relay {
   });
   #transport!: Transport;
 
-  /** Requests are passed on as this user. */
-  async start(kubeconfig: string, user: string): Promise<void> {
+  /** Requests are passed on with the credentials of this kubeconfig. */
+  async start(kubeconfig: string): Promise<void> {
     const connection = await findConnection({ kubeconfig }, systemClock);
-    const impersonate = { user, groups: ["system:authenticated"] };
-    this.#transport = new Transport({ ...connection, impersonate }, "breakwater");
+    this.#transport = new Transport(connection, "breakwater");
     await once(this.#server.listen(0, "127.0.0.1"), "listening");
     const server = `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
     const config = {

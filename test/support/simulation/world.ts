@@ -8,7 +8,7 @@ import {
 import { microTimestamp, timestamp } from "../../../src/base/clock.ts";
 import type { Call } from "../../../src/kube/client.ts";
 import { ConnectionError } from "../../../src/kube/errors.ts";
-import { tolerating } from "../health.ts";
+import { numbered, tolerating } from "../health.ts";
 import { VirtualClock } from "../virtual-clock.ts";
 import { type Change, type Json, MemoryApi } from "./api.ts";
 import { LATENCY_MS, type Network, OperatorProcess } from "./process.ts";
@@ -85,18 +85,21 @@ export class World {
 
   addNodes(names: string[], { pods = 2, zone = "a", labels = {} } = {}): void {
     for (const name of names) {
-      const podNames = Array.from({ length: pods }, (_, index) => `${name}-pod-${index}`);
-      this.kubelets.set(name, { isOn: true, skewMs: 0, beatsMs: [], pods: podNames });
       this.api.create("nodes", { metadata: { name, labels: { [ZONE_LABEL]: zone, ...labels } } });
-      const metadata = { name, namespace: NODE_LEASE_NAMESPACE };
-      this.api.create("leases", { metadata, spec: { leaseDurationSeconds: 40 } });
-      this.beat(name);
-      // Kubelets are out of step with each other, and each is up to 4% slow.
-      const phase = (this.kubelets.size * 0.618) % 1;
-      this.#repeat(Math.round(phase * RENEW_MS), Math.round(RENEW_MS * (1 + phase * 0.04)), () =>
-        this.beat(name),
-      );
+      this.addKubelet(name, numbered(`${name}-pod`, pods));
     }
+  }
+
+  addKubelet(name: string, pods: string[] = []): void {
+    const metadata = { name, namespace: NODE_LEASE_NAMESPACE };
+    this.kubelets.set(name, { isOn: true, skewMs: 0, beatsMs: [], pods });
+    this.api.create("leases", { metadata, spec: { leaseDurationSeconds: 40 } });
+    this.beat(name);
+    // Kubelets are out of step with each other, and each is up to 4% slow.
+    const phase = (this.kubelets.size * 0.618) % 1;
+    this.#repeat(Math.round(phase * RENEW_MS), Math.round(RENEW_MS * (1 + phase * 0.04)), () =>
+      this.beat(name),
+    );
   }
 
   power(isOn: boolean, ...names: string[]): void {
