@@ -12,7 +12,7 @@ import { numbered, Ward } from "../../test/support/health.ts";
 export interface Rig {
   client: Client;
   ward: Ward;
-  powerOff(name: string): Promise<unknown>;
+  powerOff: (name: string) => Promise<unknown>;
 }
 
 const LONGEST_RUN_MS = 600_000;

@@ -1,5 +1,5 @@
 // The real health job on virtual time, with a kubelet's real periods.
-import { afterEach, describe, expect, test } from "vitest";
+import { afterEach, assert, describe, expect, test } from "vitest";
 import { UNREACHABLE_TAINT } from "../../src/api/names.ts";
 import { numbered } from "../support/health.ts";
 import { type Act, POLICIES, World } from "../support/simulation/world.ts";
@@ -28,7 +28,7 @@ const writes = () => world.calls.filter(({ method }) => method !== "GET");
 
 afterEach(() => {
   world.operator.kill();
-  return expect(world.bugs).toEqual([]);
+  assert.deepEqual(world.bugs, []);
 });
 
 describe("deadlines", () => {

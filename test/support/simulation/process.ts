@@ -23,7 +23,7 @@ export interface Network {
   /** Whether a request fails, and if so whether before or after it has been carried out. */
   failure(call: Call): "before" | "after" | undefined;
   /** Carries out the request. */
-  serve(call: Call): Json;
+  serve: (call: Call) => Json;
   /** Each open watch, as the function that ends it with an error. */
   readonly watches: Set<(error: Error) => void>;
 }
