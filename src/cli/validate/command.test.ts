@@ -90,6 +90,9 @@ test.for([
   [policy("").replace("NodeHealthPolicy", "Health"), "kind must be NodeHealthPolicy"],
   [`${warmup("a")}---\r\n\r\nb: [1\r\n---\n`, "f0:10:6: error: cannot read this: it is not valid YAML"],
   [`${warmup("a")}...\n${warmup("b")}`, "f0:9:1: error: cannot read this: kubectl would drop"],
+  [`${warmup("a")}---\n${warmup("b")}`.replaceAll("\n", "\r"), "LF or CRLF, not CR"],
+  [warmup("a").replace(": ", ":\u00a0"), "no-break space"],
+  [`\`\`\`yaml\n${warmup("a")}`, "Markdown fence"],
   ["name: {{ .Values.name }}", "render it first"],
 ])("error %#", async ([text, line]) => {
   expect(await printed(text!)).toContain(line);

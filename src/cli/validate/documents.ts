@@ -20,6 +20,12 @@ interface Piece {
 const SEPARATOR = /(?<=^|\n)---([^\n]*)\n?/g;
 const CONTROL = /[^\P{Cc}\t\n\r\u0085]/u;
 
+const PASTED: readonly (readonly [RegExp, string])[] = [
+  [/^\s*```/, "remove this Markdown fence"],
+  [/^\s*\/\//, 'a comment starts with "#", and JSON has none'],
+  [/\u00a0/, "this line has a no-break space where a plain one belongs"],
+];
+
 export function parseFile(source: string): ParsedFile {
   const text = source.replaceAll("\r\n", "\n");
   const file = { aliased: 0 };
@@ -88,10 +94,13 @@ function read(piece: Piece, file: { aliased: number }): Tree | Unreadable {
     if (error !== undefined) {
       // What is never closed fails at the very end, which is already the next document's line.
       const offset = Math.min(error.pos[0], piece.text.trimEnd().length);
-      return new Unreadable(`it is not valid YAML: ${error.message}`, start + offset);
+      return new Unreadable(`it is not valid YAML: ${causeOf(error, piece.text, offset)}`, start + offset);
     }
     if (next !== undefined) {
-      const fault = 'kubectl would drop all from here on: put a line with "---" before it';
+      const remedy = piece.text.includes("\r")
+        ? "end the lines with LF or CRLF, not CR"
+        : 'put a line with "---" before it';
+      const fault = `kubectl would drop all from here on: ${remedy}`;
       return new Unreadable(fault, start + next.range[0]);
     }
     return treeOf(document?.contents ?? null, { start, anchors: new Map(), file });
@@ -101,6 +110,12 @@ function read(piece: Piece, file: { aliased: number }): Tree | Unreadable {
     }
     throw error;
   }
+}
+
+/** What a paste leaves behind gets the parser's least helpful words. */
+function causeOf(error: YAMLError, text: string, offset: number): string {
+  const [line = ""] = text.slice(text.lastIndexOf("\n", offset - 1) + 1).split("\n", 1);
+  return PASTED.find(([pattern]) => pattern.test(line))?.[1] ?? error.message;
 }
 
 function isAllowedByKubectl({ message }: YAMLError): boolean {

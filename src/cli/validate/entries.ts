@@ -54,7 +54,11 @@ export function entriesOf(input: Input, at: Date): FileEntries {
 /** A bare list of our objects is easy to write and kubectl refuses it, so it must not pass as someone else's. */
 function objectsIn(document: Candidate["tree"], parsed: ParsedFile, file: string): (Candidate | Entry)[] {
   const items = Array.isArray(document.value) ? [...document.branches.values()] : [];
-  if (items.flatMap(({ tree }) => candidatesIn(tree)).some((item) => identify(item) !== undefined)) {
+  if (
+    items
+      .flatMap(({ tree }) => candidatesIn(tree))
+      .some((item) => item.apiVersion !== undefined && identify(item) !== undefined)
+  ) {
     const fault =
       'kubectl takes no bare list: put "---" between the objects, or make them the items of a List';
     return [unreadable(file, parsed.positionOf(document.offset), fault)];
