@@ -4,12 +4,13 @@ import { onAbort } from "../base/signals.ts";
 import type { Client } from "../kube/client.ts";
 import { Watches } from "../kube/watches.ts";
 import type { Narrator } from "./narrator.ts";
+import { healthScene } from "./scenes/health.ts";
 import type { Scene, Stage, Suggestion } from "./scenes/scene.ts";
 import { spotScene } from "./scenes/spot.ts";
 import { warmupScene } from "./scenes/warmup.ts";
 import { waitFor } from "./wait.ts";
 
-const SCENES: readonly Scene[] = [warmupScene, spotScene];
+const SCENES: readonly Scene[] = [warmupScene, spotScene, healthScene];
 
 /** On top of the boots that a step may wait for. */
 const PATIENCE_MS = 120_000;

@@ -47,7 +47,7 @@ function startCommand(args, env = {}) {
 }
 
 test("the demo shows a warmed pod starting sooner, stays up, and leaves nothing after Ctrl-C", async () => {
-  const run = startCommand(["--boot-seconds", "2"]);
+  const run = startCommand(["--boot-seconds", "2", "--lease-seconds", "6"]);
   const said = () => run.output.stdout + run.output.stderr;
   await expect.poll(said, { timeout: 110_000 }).toMatch(/Ctrl-C stops|breakwater: /);
   expect(run.output.stderr).toBe("");
@@ -56,6 +56,7 @@ test("the demo shows a warmed pod starting sooner, stays up, and leaves nothing 
   );
   expect(coldSeconds).toBeGreaterThan(2);
   expect(warmSeconds).toBeLessThan(coldSeconds);
+  expect(said()).toMatch(/From the last heartbeat +[\d.]+ s/);
 
   const client = await connectLocally(/export KUBECONFIG=(.*)/.exec(said())[1], "test");
   const pools = await client.list(NODE_POOLS).finally(() => client.close());
