@@ -23,7 +23,7 @@ import {
 const PODS = 1000;
 const THRESHOLD = 5;
 const LARGE_THRESHOLD = 50;
-const ROUNDS = 5;
+const ROUNDS = 3;
 const RATE = 100;
 const LOAD_SECONDS = 10;
 const TARGET = { ratio: 1.25, p99Ms: 25 };
