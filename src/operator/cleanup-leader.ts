@@ -57,17 +57,20 @@ export async function refuseWhileLed(deps: CleanupDeps, jobs: readonly JobName[]
   const read = async (): Promise<Lease[]> =>
     (await leaderLeases(client)).filter((lease) => jobsLedBy(lease, jobs).length > 0);
   const first = await read();
-  const waitMs = Math.max(0, ...first.map(timeToShowLifeMs));
+  const waitMs = longestWaitMs(first);
   if (first.some((lease) => lease.spec?.holderIdentity)) {
     say(
       `Watching the leader's Lease for up to ${Math.ceil(waitMs / 1000)} s, to see whether its holder lives.`,
     );
   }
   const seen = new Set(first.map((lease) => lease.spec?.renewTime));
-  const deadlineMs = clock.monotonicMs() + waitMs;
+  let deadlineMs = clock.monotonicMs() + waitMs;
   while (clock.monotonicMs() < deadlineMs) {
     await sleep(clock, POLL_MS);
-    const alive = (await read()).find(({ spec }) => spec?.holderIdentity && !seen.has(spec.renewTime));
+    const leases = await read();
+    // A Lease that is released meanwhile need not be waited out.
+    deadlineMs = Math.min(deadlineMs, clock.monotonicMs() + longestWaitMs(leases));
+    const alive = leases.find(({ spec }) => spec?.holderIdentity && !seen.has(spec.renewTime));
     if (alive !== undefined) {
       const leader = `${alive.spec?.holderIdentity} in ${alive.metadata.namespace}`;
       throw new UserError(
@@ -75,6 +78,10 @@ export async function refuseWhileLed(deps: CleanupDeps, jobs: readonly JobName[]
       );
     }
   }
+}
+
+function longestWaitMs(leases: readonly Lease[]): number {
+  return Math.max(0, ...leases.map(timeToShowLifeMs));
 }
 
 /** A holder has its whole duration to renew, and then a standby has a moment to take over. */
