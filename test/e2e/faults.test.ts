@@ -2,7 +2,7 @@
 // "npm test" makes one round, with a short leader's Lease. BREAKWATER_FAULT_MINUTES makes rounds for so long,
 // with the default Lease, and holds a clean stop and memory to tighter limits.
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { findCondition } from "../../src/api/conditions.ts";
 import { crdOf } from "../../src/api/crd.ts";
 import { KINDS } from "../../src/api/kinds.ts";
@@ -15,6 +15,7 @@ import { installBasics } from "../../src/operator/install.ts";
 import { waitFor } from "../../src/sandbox/wait.ts";
 import { WEBHOOK_CONFIGURATIONS, webhookManifest } from "../../src/webhook/configuration.ts";
 import { expectSoundStatus } from "../support/conditions.ts";
+import { expectEventually } from "../support/eventually.ts";
 import { MemoryLog } from "../support/faults/memory.ts";
 import { FaultyProxy } from "../support/faults/proxy.ts";
 import { Replicas } from "../support/faults/replicas.ts";
@@ -41,8 +42,6 @@ const churn = new world.Churn(sandbox, witness);
 const memory = new MemoryLog();
 const random = world.seededRandom(11);
 
-const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 250 });
-
 beforeAll(async () => {
   await proxy.start(sandbox.cluster);
   await replicas.start(proxy.kubeconfig, LEADER_LEASE_SECONDS);
@@ -68,7 +67,7 @@ function kindOf(manifest) {
 }
 
 function expectAccepted() {
-  return eventually(async () => {
+  return expectEventually(async () => {
     for (const manifest of world.OUR_OBJECTS) {
       const { status, metadata } = await sandbox.client.get(kindOf(manifest), manifest.metadata);
       expect(findCondition(status, "Ready"), metadata.name).toMatchObject({ status: "True" });
@@ -97,14 +96,14 @@ async function compactEtcd() {
 async function deleteSecret() {
   const ref = { namespace: DEFAULT_NAMESPACE, name: WEBHOOK_SECRET };
   expect(await sandbox.client.delete(SECRETS, ref)).toBe(true);
-  await eventually(async () => expect(await sandbox.client.get(SECRETS, ref)).toBeDefined());
+  await expectEventually(async () => expect(await sandbox.client.get(SECRETS, ref)).toBeDefined());
 }
 
 /** The operator has no right to make a configuration. It says what is wrong until someone applies it again. */
 async function deleteWebhookConfiguration() {
   const { client } = sandbox;
   await client.delete(WEBHOOK_CONFIGURATIONS, { name: WEBHOOK_CONFIGURATION });
-  await eventually(async () => {
+  await expectEventually(async () => {
     const { status } = await client.get(SPOT_PLACEMENTS, { namespace: world.NAMESPACE, name: "web" });
     expect(findCondition(status, "Ready").reason).toBe("WebhookUnavailable");
   });
@@ -119,7 +118,7 @@ async function deleteCrd(round) {
   const kind = KINDS[round % KINDS.length];
   const { metadata } = crdOf(kind);
   await client.delete(CRDS, metadata);
-  await eventually(async () => {
+  await expectEventually(async () => {
     expect(await client.get(CRDS, metadata)).toBeUndefined();
     expect(witness.holds().filter((hold) => hold.metadata.labels["breakwater.dev/job"] === kind.job)).toEqual(
       [],
@@ -134,12 +133,12 @@ async function deleteCrd(round) {
 /** Each fault restarts the operator's count of a node's silence, so one stretch is left for it to finish. */
 function awaitAccusation() {
   const before = witness.accusations;
-  return eventually(() => expect(witness.accusations).toBeGreaterThan(before));
+  return expectEventually(() => expect(witness.accusations).toBeGreaterThan(before));
 }
 
 const FAULTS = {
   "lose a node": awaitAccusation,
-  "cut the watches": () => eventually(() => expect(proxy.cutWatches()).toBeGreaterThan(0)),
+  "cut the watches": () => expectEventually(() => expect(proxy.cutWatches()).toBeGreaterThan(0)),
   "freeze one leader and kill the next": () => replicas.killLeader(),
   "delete the Secret": deleteSecret,
   "freeze one leader and stop the next": () => replicas.stopLeader(),
@@ -203,7 +202,7 @@ test("no pod's creation failed, except while the API server itself was away", as
 });
 
 test.for(world.PLACED)("the floor of %s is whole, or its status says that it is not", (name) => {
-  return eventually(async () => {
+  return expectEventually(async () => {
     const pods = await livePods(sandbox.client, world.NAMESPACE, `app=${name}`);
     const { status } = await sandbox.client.get(SPOT_PLACEMENTS, { namespace: world.NAMESPACE, name });
     const floor = pods.filter((pod) => tier(pod) === "floor");
@@ -217,7 +216,7 @@ test.for(world.PLACED)("the floor of %s is whole, or its status says that it is 
 });
 
 test("each warmup has its holds once, and nothing is left of the failovers", () => {
-  return eventually(() => {
+  return expectEventually(() => {
     const holds = witness.holds().filter((hold) => hold.metadata.labels["breakwater.dev/job"] !== "spot");
     const marks = ward.nodes.list().flatMap(({ metadata }) => ward.marksOn(metadata.name));
     expect(tally(holds.map((hold) => hold.metadata.annotations[OWNER_ANNOTATION]))).toEqual(
@@ -232,7 +231,7 @@ test("once the objects are deleted, no pod, annotation, label or taint of ours i
   for (const manifest of world.OUR_OBJECTS) {
     await client.delete(kindOf(manifest), manifest.metadata);
   }
-  await eventually(async () => {
+  await expectEventually(async () => {
     const nodes = (await client.list(NODES)).map(({ metadata, spec }) => [
       metadata.labels,
       metadata.annotations,

@@ -8,9 +8,10 @@ import { DEFAULT_NAMESPACE, LEADER_LEASE } from "../../src/api/names.ts";
 import { WARMUPS } from "../../src/api/warmup.ts";
 import { LEASES } from "../../src/kube/resources.ts";
 import { freePort } from "../../src/sandbox/ports.ts";
+import { expectEventually } from "../support/eventually.ts";
 import { MAIN, type Operator, showLogsOnFailure, startOperator } from "../support/operator.ts";
 import { useSandbox } from "../support/sandbox.ts";
-import { expectEventually, messageOf, provisionerRound, Site, trigger } from "../support/warmup.ts";
+import { messageOf, provisionerRound, Site, trigger } from "../support/warmup.ts";
 
 const sandbox = useSandbox();
 const LARGE = { cpu: "3", memory: "5Gi" };

@@ -11,7 +11,6 @@ import type { RawPod } from "../../src/kube/wire.ts";
 import { waitFor } from "../../src/sandbox/wait.ts";
 import { ledgerName } from "../../src/spot/ledger.ts";
 import { WORKLOAD_WATCHES } from "../../src/spot/workloads.ts";
-import { ApiRelay } from "../support/api-relay.ts";
 import { Balancer } from "../support/balancer.ts";
 import { type DeploymentOptions, deployment, node, oneOf } from "../support/objects.ts";
 import { type Operator, showLogsOnFailure, startOperator } from "../support/operator.ts";
@@ -26,12 +25,13 @@ import {
   tier,
   tiers,
 } from "../support/placements.ts";
+import { Relay } from "../support/relay.ts";
 import { useSandbox } from "../support/sandbox.ts";
 import { expectPlacement, installBehindRelay } from "../support/spot-operator.ts";
 
 const sandbox = useSandbox({ provisioner: false });
 const balancer = new Balancer();
-const relay = new ApiRelay();
+const relay = new Relay();
 let replicas: Operator[];
 
 const FLOOR = `${PLACEMENT_LABEL}=floor`;
@@ -50,8 +50,7 @@ beforeAll(async () => {
 });
 beforeEach(showLogsOnFailure);
 afterEach(() => {
-  relay.podWatchLagMs = 0;
-  relay.failing = undefined;
+  relay.reset();
 });
 afterAll(async () => {
   balancer.stop();
@@ -115,7 +114,7 @@ describe("the count, with two replicas answering", () => {
   it("replaces a floor pod with a floor pod a hundred times while the watch lags", async () => {
     const namespace = await placed(2, 4, {}, { spec: { terminationGracePeriodSeconds: 0 } });
     const overflow = uids(await livePods(sandbox.client, namespace, `${PLACEMENT_LABEL}=overflow`));
-    relay.podWatchLagMs = 1000;
+    relay.lagMs = (request) => (request.startsWith("GET /api/v1/pods?watch=true") ? 1000 : 0);
     let [oldest, newest] = await floorOf(namespace);
     for (let round = 0; round < 100; round++) {
       const known = [...overflow, ...uids([oldest!, newest!])];
@@ -151,7 +150,8 @@ describe("the count, with two replicas answering", () => {
     await expect
       .poll(async () => (await expectPlacement(sandbox, namespace, "Balanced", "Balanced")).floor?.standing)
       .toBe(2);
-    relay.failing = new RegExp(`^GET /api/v1/namespaces/${namespace}/pods`);
+    relay.before = (request) =>
+      request.startsWith(`GET /api/v1/namespaces/${namespace}/pods`) && Promise.reject(new Error("down"));
     await scaleTo(namespace, 5);
     expect(await tiers(sandbox.client, namespace)).toEqual({ floor: 2, overflow: 3 });
     expect(await total("placement_fallbacks_total", { cause: "read_failed" })).toBe(3);

@@ -4,15 +4,16 @@ import { AVOID_LABEL_PREFIX } from "../../src/api/node-health-names.ts";
 import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
 import { EVENTS, NODES } from "../../src/kube/resources.ts";
 import { waitFor } from "../../src/sandbox/wait.ts";
-import { ApiRelay } from "../support/api-relay.ts";
+import { expectEventually } from "../support/eventually.ts";
 import { type DeploymentOptions, deployment, nodePool } from "../support/objects.ts";
 import { freePort, startOperator } from "../support/operator.ts";
 import { DEPLOYMENTS, layout, livePods, placement, scale } from "../support/placements.ts";
+import { Relay } from "../support/relay.ts";
 import { useSandbox } from "../support/sandbox.ts";
-import { eventually, expectPlacement, installBehindRelay } from "../support/spot-operator.ts";
+import { expectPlacement, installBehindRelay } from "../support/spot-operator.ts";
 
 const sandbox = useSandbox();
-const relay = new ApiRelay();
+const relay = new Relay();
 
 const BOTH = ["spot", "on-demand"];
 const REBALANCE = { rebalance: true };
@@ -57,12 +58,14 @@ async function startPlaced(
   await expectPlacement(sandbox, namespace, "Ready", "Active");
   // No burst: on a control plane as busy as this one, a pod can outlast its reservation.
   await scale(sandbox.client, namespace, "web", threshold);
-  await eventually(async () => expect(await livePods(sandbox.client, namespace)).toHaveLength(threshold));
+  await expectEventually(async () =>
+    expect(await livePods(sandbox.client, namespace)).toHaveLength(threshold),
+  );
   await scale(sandbox.client, namespace, "web", replicas);
 }
 
 function expectLayout(namespace: string, wanted: Record<string, number>) {
-  return eventually(async () => expect(await layout(sandbox.client, namespace)).toEqual(wanted));
+  return expectEventually(async () => expect(await layout(sandbox.client, namespace)).toEqual(wanted));
 }
 
 const rebalanceOf = async (namespace: string) =>
@@ -107,16 +110,16 @@ describe.concurrent("with a provisioner", () => {
     await expectPlacement(sandbox, namespace, "Balanced", "OverflowOnDemand");
 
     await offer(namespace, ["spot"]);
-    await eventually(async () =>
+    await expectEventually(async () =>
       expect((await rebalanceOf(namespace))?.message).toContain("disruption budget"),
     );
     expect(evictionsIn(namespace).size).toBe(0);
 
     await sandbox.apply(budget(namespace, 2));
     await expectLayout(namespace, { "floor on-demand": 1, "overflow spot": 2 });
-    await eventually(async () => expect((await rebalanceOf(namespace))?.landings).toHaveLength(2));
+    await expectEventually(async () => expect((await rebalanceOf(namespace))?.landings).toHaveLength(2));
     expect(evictionsIn(namespace).size).toBe(2);
-    await eventually(async () =>
+    await expectEventually(async () =>
       expect(await eventReasons(namespace)).toEqual(expect.arrayContaining(["Evicted", "Moved", "Balanced"])),
     );
   });
@@ -137,7 +140,7 @@ describe.concurrent("with a provisioner", () => {
     const options = { labels: { arena: namespace }, capacityTypes: ["spot"], limits: { cpu: "0" } };
     await sandbox.apply(nodePool(`${namespace}-spot`, options));
     await startPlaced(namespace, 1, 2, REBALANCE);
-    await eventually(async () =>
+    await expectEventually(async () =>
       expect((await rebalanceOf(namespace))?.message).toMatch(
         /^Looking for Spot room.*So far: Failed to schedule/,
       ),
@@ -150,7 +153,7 @@ describe.concurrent("with a provisioner", () => {
       { spec: { containers: [{ resources: { requests: { cpu: "100m" } } }] } },
     ]);
     await sandbox.apply(placement(namespace, "web", 1, { ...REBALANCE, enabled: false }));
-    await eventually(async () => expect(await holds()).toEqual([]));
+    await expectEventually(async () => expect(await holds()).toEqual([]));
     expect(evictionsIn(namespace).size).toBe(0);
   });
 
@@ -160,7 +163,7 @@ describe.concurrent("with a provisioner", () => {
       const namespace = await arena(BOTH);
       const manifests = [placement(namespace, "web", 2, REBALANCE), web(namespace, 3)];
       await sandbox.apply(order === "placement first" ? manifests : manifests.toReversed());
-      await eventually(async () =>
+      await expectEventually(async () =>
         expect(await layout(sandbox.client, namespace)).toMatchObject({ "floor on-demand": 2 }),
       );
     },
@@ -190,7 +193,9 @@ describe.concurrent("with a provisioner", () => {
     await offer(namespace, ["spot"]);
     await sandbox.apply(placement(namespace, "web", 2, REBALANCE));
     await expectLayout(namespace, { "floor on-demand": 2, "none on-demand": 1 });
-    await eventually(async () => expect((await rebalanceOf(namespace))?.message).toContain("do-not-disrupt"));
+    await expectEventually(async () =>
+      expect((await rebalanceOf(namespace))?.message).toContain("do-not-disrupt"),
+    );
     expect(await names()).toEqual(before);
   });
 
@@ -199,7 +204,7 @@ describe.concurrent("with a provisioner", () => {
     await startPlaced(namespace, 1, 2, REBALANCE);
     await expectLayout(namespace, { "floor on-demand": 1, "overflow on-demand": 1 });
     await offer(namespace, ["spot"]);
-    await eventually(async () => expect((await rebalanceOf(namespace))?.landings).toHaveLength(1));
+    await expectEventually(async () => expect((await rebalanceOf(namespace))?.landings).toHaveLength(1));
 
     // As Karpenter does when it ignores preferences: it closes the Spot node and drains it.
     const [moved] = await livePods(sandbox.client, namespace, `${PLACEMENT_LABEL}=overflow`);
@@ -224,7 +229,7 @@ describe.concurrent("with a provisioner", () => {
     await expectLayout(namespace, { "floor on-demand": 1, "overflow on-demand": 2 });
     await offer(namespace, ["spot"]);
     await expectLayout(namespace, { "floor on-demand": 1, "overflow spot": 2 });
-    await eventually(async () => {
+    await expectEventually(async () => {
       const nodes = await sandbox.client.list(NODES, { labelSelector: `arena=${namespace}` });
       expect(JSON.stringify(nodes.map((node) => node.metadata.labels))).not.toContain(AVOID_LABEL_PREFIX);
     });

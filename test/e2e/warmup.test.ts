@@ -9,18 +9,11 @@ import {
 } from "../../src/api/names.ts";
 import { WARMUPS } from "../../src/api/warmup.ts";
 import { EVENTS, NODE_POOLS, NODES } from "../../src/kube/resources.ts";
+import { expectEventually } from "../support/eventually.ts";
 import { deployment, oneOf } from "../support/objects.ts";
 import { type Operator, startOperator } from "../support/operator.ts";
 import { useSandbox } from "../support/sandbox.ts";
-import {
-  expectEventually,
-  messageOf,
-  once,
-  provisionerRound,
-  Site,
-  scheduled,
-  trigger,
-} from "../support/warmup.ts";
+import { messageOf, once, provisionerRound, Site, scheduled, trigger } from "../support/warmup.ts";
 
 const sandbox = useSandbox();
 const LARGE = { cpu: "3", memory: "5Gi" };

@@ -4,6 +4,7 @@ import { writeFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { systemClock } from "../../src/base/clock.ts";
 import { findConnection } from "../../src/kube/auth/connection.ts";
 import { type HttpRequest, Transport } from "../../src/kube/transport.ts";
@@ -15,6 +16,8 @@ export class Relay {
   before: (request: string) => unknown = () => undefined;
   /** Whether what the server sends in answer to this request is dropped. */
   mutes: (request: string) => boolean = () => false;
+  /** How late each part of the answer to this request arrives. */
+  lagMs: (request: string) => number = () => 0;
   kubeconfig = "";
   readonly #server = createServer((request, response) => {
     this.#pass(request, response).catch(() =>
@@ -23,10 +26,16 @@ export class Relay {
   });
   #transport!: Transport;
 
+  /** The requests that are not watches, which are renewed by the clock. */
+  get calls(): string[] {
+    return this.requests.filter((request) => !request.includes("watch=true"));
+  }
+
   /** Requests are passed on with the credentials of this kubeconfig. */
   async start(kubeconfig: string): Promise<void> {
     const connection = await findConnection({ kubeconfig }, systemClock);
     this.#transport = new Transport(connection, "breakwater");
+    this.#server.keepAliveTimeout = 60_000;
     await once(this.#server.listen(0, "127.0.0.1"), "listening");
     const server = `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
     const config = {
@@ -44,6 +53,7 @@ export class Relay {
   reset(): void {
     this.before = () => undefined;
     this.mutes = () => false;
+    this.lagMs = () => 0;
   }
 
   async stop(): Promise<void> {
@@ -70,11 +80,14 @@ export class Relay {
       signal: hangUp.signal,
     });
     response.writeHead(answer.statusCode, { "content-type": "application/json" }).flushHeaders();
+    let written: Promise<unknown> = Promise.resolve();
     for await (const chunk of answer.body) {
       if (!this.mutes(line)) {
-        response.write(chunk);
+        const due = this.lagMs(line) > 0 ? sleep(this.lagMs(line)) : undefined;
+        written = Promise.all([written, due]).then(() => response.write(chunk));
       }
     }
+    await written;
     response.end();
   }
 }

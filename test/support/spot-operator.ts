@@ -1,4 +1,6 @@
-import { expect, vi } from "vitest";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect } from "vitest";
 import { findCondition } from "../../src/api/conditions.ts";
 import { DEFAULT_NAMESPACE } from "../../src/api/names.ts";
 import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
@@ -8,16 +10,18 @@ import { installBasics } from "../../src/operator/install.ts";
 import { spotRights } from "../../src/operator/jobs/spot-rights.ts";
 import { COMMON_RIGHTS } from "../../src/operator/rights.ts";
 import { namespaceUsable } from "../../src/sandbox/control-plane/control-plane.ts";
+import { scratchDirectory } from "../../src/sandbox/processes.ts";
 import { WEBHOOK_CONFIGURATIONS, webhookManifest } from "../../src/webhook/configuration.ts";
 import { createAccount, kubeconfigAs } from "./account.ts";
-import type { ApiRelay } from "./api-relay.ts";
 import { expectSoundStatus } from "./conditions.ts";
+import { expectEventually } from "./eventually.ts";
+import type { Relay } from "./relay.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 /** Installs as an administrator would. The kubeconfig leads through the relay, with only the job's own rights. */
 export async function installBehindRelay(
   sandbox: Sandbox,
-  relay: ApiRelay,
+  relay: Relay,
   url: string,
 ): Promise<{ kubeconfig: string }> {
   const { client } = sandbox;
@@ -25,13 +29,11 @@ export async function installBehindRelay(
   await namespaceUsable(client, DEFAULT_NAMESPACE);
   await client.apply(WEBHOOK_CONFIGURATIONS, webhookManifest({ namespace: DEFAULT_NAMESPACE, url }));
   const account = await createAccount(client, DEFAULT_NAMESPACE, [...COMMON_RIGHTS, ...spotRights(true)]);
-  const restricted = await kubeconfigAs(client, account, sandbox.kubeconfig, relay.directory.path);
-  return { kubeconfig: await relay.start(restricted) };
-}
-
-/** Retries an assertion. Unlike `expect.poll`, it also works in hooks and in concurrent tests. */
-export function eventually<T>(assertion: () => Promise<T>): Promise<T> {
-  return vi.waitFor(assertion, { timeout: 90_000, interval: 200 });
+  // It goes when this process ends. An outside cluster has no folder of its own to lend.
+  const directory = scratchDirectory(join(tmpdir(), "breakwater-relay-"));
+  const restricted = await kubeconfigAs(client, account, sandbox.kubeconfig, directory.path);
+  await relay.start(restricted);
+  return relay;
 }
 
 /** Waits until a condition of the placement has this reason, and returns its status with that condition's message. */
@@ -42,7 +44,7 @@ export function expectPlacement(
   reason: string,
   { name = "web" } = {},
 ): Promise<SpotPlacementStatus & { message?: string }> {
-  return eventually(async () => {
+  return expectEventually(async () => {
     const placement = await sandbox.client.get(SPOT_PLACEMENTS, { namespace, name });
     const condition = findCondition(placement?.status, type);
     expect(`${condition?.reason}: ${condition?.message}`).toMatch(new RegExp(`^${reason}: `));

@@ -1,19 +1,13 @@
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import { findCondition } from "../../src/api/conditions.ts";
 import { DEFAULT_NAMESPACE, NODE_POOL_LABEL, ROLE_LABEL } from "../../src/api/names.ts";
 import { WARMUPS, type Warmup } from "../../src/api/warmup.ts";
 import { ownerLabels } from "../../src/capacity/own-pod.ts";
 import { NODE_POOLS, NODES, PODS } from "../../src/kube/resources.ts";
 import { expectReason } from "./conditions.ts";
+import { expectEventually, PATIENCE_MS } from "./eventually.ts";
 import { type NodePoolOptions, nodePool, type PodOptions, pod } from "./objects.ts";
 import type { Sandbox } from "./sandbox.ts";
-
-const PATIENCE_MS = 90_000;
-
-/** Retries until the assertions hold. Unlike `expect.poll`, it works in tests that run side by side. */
-export function expectEventually<T>(check: () => Promise<T>): Promise<T> {
-  return vi.waitFor(check, { timeout: PATIENCE_MS, interval: 200 });
-}
 
 /** A schedule that fires once, this many seconds from now. */
 export function once(inSeconds: number): { cronExpression: string; time: Date } {
