@@ -3,7 +3,10 @@ import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
 /** The operator's code takes about half of this. */
 const LARGE_HEAP_BYTES = 56 * 2 ** 20;
-const LOOK_MS = 500;
+const BUSY_SHARE = 0.3;
+/** Loading our own code is busy too, and says nothing about the cluster. */
+const START_UP_SECONDS = 8;
+const LOOK_MS = 250;
 
 /** Trades a little CPU for memory. Call it before the operator's modules are loaded. */
 export function favourSmallFootprint(): void {
@@ -12,12 +15,23 @@ export function favourSmallFootprint(): void {
   // Optimising undici's HTTP parser would take 30 MB for a moment, to speed up a small share of our time.
   setFlagsFromString("--no-wasm-tier-up");
   setFlagsFromString("--no-wasm-dynamic-tiering");
-  // A full-grown nursery costs 32 MB and more than halves the time of a list, which pays only in a large cluster.
+  // A full-grown nursery costs 32 MB and more than halves the time of parsing, which pays only where there is work.
   setFlagsFromString("--semi-space-growth-factor=1");
+  whenThereIsWork(() => {
+    setFlagsFromString("--semi-space-growth-factor=2");
+    setFlagsFromString("--heap-growing-percent=40");
+  });
+}
+
+function whenThereIsWork(callback: () => void): void {
+  let last = performance.eventLoopUtilization();
   const timer = setInterval(() => {
-    if (getHeapStatistics().used_heap_size > LARGE_HEAP_BYTES) {
-      setFlagsFromString("--semi-space-growth-factor=2");
+    const isBusy =
+      performance.eventLoopUtilization(last).utilization > BUSY_SHARE && process.uptime() > START_UP_SECONDS;
+    last = performance.eventLoopUtilization();
+    if (isBusy || getHeapStatistics().used_heap_size > LARGE_HEAP_BYTES) {
       clearInterval(timer);
+      callback();
     }
   }, LOOK_MS).unref();
 }
