@@ -2,7 +2,7 @@
 // It takes about eight minutes, nearly all of them spent waiting for stock.
 import { NODE_POOL_LABEL } from "../src/api/names.ts";
 import type { NodeHealthPolicy } from "../src/api/node-health-policy.ts";
-import { NODE_POOLS, resource } from "../src/kube/resources.ts";
+import { DEPLOYMENTS, NODE_POOLS } from "../src/kube/resources.ts";
 import { numbered } from "../test/support/health.ts";
 import { deployment, nodePool } from "../test/support/objects.ts";
 import { exampleSpec, median, type Rig, withRig } from "./support/health-rig.ts";
@@ -12,7 +12,6 @@ const BOOT_SECONDS = 45;
 const TRIALS = 3;
 const PODS_ON_NODE = 3;
 const TARGET_RATIO = 4;
-const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
 
 interface Arm {
   name: string;

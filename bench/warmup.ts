@@ -4,7 +4,7 @@ import { WARMUPS } from "../src/api/warmup.ts";
 import { systemClock } from "../src/base/clock.ts";
 import { silentLogger } from "../src/base/logger.ts";
 import { POD_WATCH } from "../src/kube/pod.ts";
-import { NODE_POOLS, PODS, resource } from "../src/kube/resources.ts";
+import { DEPLOYMENTS, NODE_POOLS, PODS } from "../src/kube/resources.ts";
 import { Watches } from "../src/kube/watches.ts";
 import { startCluster } from "../src/sandbox/cluster.ts";
 import { operatorReady, spawnOperator } from "../src/sandbox/operator-process.ts";
@@ -14,7 +14,6 @@ import { publish } from "./support/publish.ts";
 
 const BOOT_SECONDS = 45;
 const WINDOWS = 10;
-const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
 const LARGE = { cpu: "3", memory: "5Gi" };
 const DOUBLED = { cpu: "6", memory: "10Gi" };
 const ARMS = ["cold", "placeholders", "warmup"] as const;

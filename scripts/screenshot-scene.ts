@@ -3,12 +3,11 @@ import { NODE_HEALTH_POLICIES } from "../src/api/node-health-policy.ts";
 import { SPOT_PLACEMENTS } from "../src/api/spot-placement.ts";
 import { WARMUPS } from "../src/api/warmup.ts";
 import type { Client } from "../src/kube/client.ts";
-import { NODE_POOLS, NODES, PODS, resource } from "../src/kube/resources.ts";
+import { DEPLOYMENTS, NODE_POOLS, NODES, PODS } from "../src/kube/resources.ts";
 import { POWER_ANNOTATION } from "../src/sandbox/annotations.ts";
 import { waitFor } from "../src/sandbox/wait.ts";
 import { deployment, nodePool, oneOf } from "../test/support/objects.ts";
 
-const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
 const ZONES = ["test-zone-a", "test-zone-b", "test-zone-c"];
 
 const APPS = [

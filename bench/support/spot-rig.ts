@@ -1,4 +1,5 @@
 // What the benchmarks of Spot placement share: a control plane, replicas, and workloads to scale.
+
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -6,7 +7,7 @@ import { findCondition } from "../../src/api/conditions.ts";
 import { DEFAULT_NAMESPACE } from "../../src/api/names.ts";
 import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
 import { WEBHOOK_CONFIGURATION, WEBHOOK_PATH, WEBHOOK_SECRET } from "../../src/api/spot-placement-names.ts";
-import { NAMESPACES, SECRETS } from "../../src/kube/resources.ts";
+import { DEPLOYMENTS, NAMESPACES, SECRETS } from "../../src/kube/resources.ts";
 import type { Cluster } from "../../src/sandbox/cluster.ts";
 import { namespaceUsable } from "../../src/sandbox/control-plane/control-plane.ts";
 import { type OperatorProcess, operatorReady, spawnOperator } from "../../src/sandbox/operator-process.ts";
@@ -16,7 +17,7 @@ import { waitFor } from "../../src/sandbox/wait.ts";
 import { WEBHOOK_CONFIGURATIONS, webhookManifest } from "../../src/webhook/configuration.ts";
 import { identityIn } from "../../src/webhook/trust.ts";
 import { deployment } from "../../test/support/objects.ts";
-import { DEPLOYMENTS, placement } from "../../test/support/placements.ts";
+import { placement } from "../../test/support/placements.ts";
 
 export interface Replica extends OperatorProcess {
   webhookUrl: string;

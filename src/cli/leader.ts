@@ -1,8 +1,9 @@
-import { CONTROLLERS_ANNOTATION, JOB_NAMES, type JobName, LEADER_LEASE } from "../api/names.ts";
+import { type JobName, LEADER_LEASE } from "../api/names.ts";
 import { type Clock, sleep } from "../base/clock.ts";
 import type { Client } from "../kube/client.ts";
 import { LEASES } from "../kube/resources.ts";
 import type { Lease } from "../kube/wire.ts";
+import { jobsLedBy } from "../operator/leader-lease.ts";
 
 export type Leader =
   | { state: "none" }
@@ -23,8 +24,7 @@ export function leaderOf(lease: Lease | undefined, now: Date, sinceChangeMs = In
   if (!identity) {
     return { state: "none" };
   }
-  const listed = lease?.metadata.annotations?.[CONTROLLERS_ANNOTATION]?.split(",") ?? JOB_NAMES;
-  const controllers = JOB_NAMES.filter((job) => listed.includes(job));
+  const controllers = jobsLedBy(lease);
   const ageMs = Math.abs(now.getTime() - Date.parse(lastRenewal ?? ""));
   return ageMs <= durationMsOf(lease) || sinceChangeMs <= durationMsOf(lease)
     ? { state: "live", identity, controllers }

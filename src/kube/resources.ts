@@ -24,6 +24,7 @@ export const EVENTS = resource<RawEvent>("v1", "Event", "events");
 export const SECRETS = resource<Secret>("v1", "Secret", "secrets");
 export const NAMESPACES = resource("v1", "Namespace", "namespaces");
 export const DAEMON_SETS = resource<DaemonSet>("apps/v1", "DaemonSet", "daemonsets");
+export const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
 export const LEASES = resource<Lease>("coordination.k8s.io/v1", "Lease", "leases");
 export const PRIORITY_CLASSES = resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
 export const CRDS = resource(

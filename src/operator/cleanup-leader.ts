@@ -1,13 +1,14 @@
 // `cleanup` must not race an operator that would put everything back.
-import { CONTROLLERS_ANNOTATION, JOB_NAMES, type JobName, LEADER_LEASE } from "../api/names.ts";
+import { type JobName, LEADER_LEASE } from "../api/names.ts";
 import { type Clock, sleep } from "../base/clock.ts";
 import { UserError } from "../base/errors.ts";
 import { listOf } from "../base/text.ts";
 import type { Client } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
-import { LEASES, PODS, resource } from "../kube/resources.ts";
+import { DEPLOYMENTS, LEASES, PODS } from "../kube/resources.ts";
 import type { Lease } from "../kube/wire.ts";
 import { OPERATOR_DEPLOYMENT, OPERATOR_SELECTOR } from "./cleanup-rights.ts";
+import { jobsLedBy } from "./leader-lease.ts";
 
 export interface CleanupDeps {
   client: Client;
@@ -15,7 +16,6 @@ export interface CleanupDeps {
   say: (line: string) => void;
 }
 
-const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
 const POLL_MS = 250;
 /** Past a pod's termination grace. A pod on a dead node never goes, and then the Lease decides. */
 const STOP_PATIENCE_MS = 40_000;
@@ -42,13 +42,6 @@ export async function stopOperator({ client, clock, say }: CleanupDeps, namespac
 /** In every namespace, so that a wrong `--namespace` cannot hide a leader. */
 export function leaderLeases(client: Client): Promise<Lease[]> {
   return client.list(LEASES, { fieldSelector: `metadata.name=${LEADER_LEASE}` });
-}
-
-/** Those of the jobs that the Lease's last holder ran. */
-export function jobsLedBy(lease: Lease, jobs: readonly JobName[]): JobName[] {
-  const led: readonly string[] =
-    lease.metadata.annotations?.[CONTROLLERS_ANNOTATION]?.split(",") ?? JOB_NAMES;
-  return jobs.filter((job) => led.includes(job));
 }
 
 /** A leader is alive if its Lease is renewed while we watch. No clock is compared with another. */

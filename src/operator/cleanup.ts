@@ -1,4 +1,5 @@
 // Removes what the operator left in a cluster. It is safe to run again.
+
 import { type KubeObject, keyOf } from "../api/core.ts";
 import { JOB_LABEL, JOB_NAMES, type JobName, PLACEMENT_LABEL, ROLE_LABEL } from "../api/names.ts";
 import { LEDGER_ROLE, WEBHOOK_CONFIGURATION, WEBHOOK_SECRET } from "../api/spot-placement-names.ts";
@@ -9,8 +10,9 @@ import type { Client, Selection } from "../kube/client.ts";
 import { ApiError, ignoring, isConflict } from "../kube/errors.ts";
 import { LEASES, NODES, PODS, type Resource, SECRETS } from "../kube/resources.ts";
 import { WEBHOOK_CONFIGURATIONS } from "../webhook/configuration.ts";
-import { type CleanupDeps, jobsLedBy, leaderLeases, refuseWhileLed, stopOperator } from "./cleanup-leader.ts";
+import { type CleanupDeps, leaderLeases, refuseWhileLed, stopOperator } from "./cleanup-leader.ts";
 import { planNodeRemoval, planPodRemoval, type Removal } from "./cleanup-plan.ts";
+import { jobsLedBy } from "./leader-lease.ts";
 
 export interface CleanupOptions {
   namespace: string;

@@ -9,7 +9,7 @@ import {
 } from "../api/core.ts";
 import { PLACEMENT_LABEL } from "../api/names.ts";
 import { type TargetKind, workloadKey } from "../api/spot-placement-check.ts";
-import { resource } from "../kube/resources.ts";
+import { DEPLOYMENTS, resource } from "../kube/resources.ts";
 import type { WatchSpec } from "../kube/watcher.ts";
 import type { PodSpec } from "../kube/wire.ts";
 import { isPinned } from "./constraints.ts";
@@ -61,7 +61,7 @@ export const REVISION_WATCHES: Readonly<Record<RevisionKind, WatchSpec<RawRevisi
 };
 
 export const WORKLOAD_WATCHES: Readonly<Record<TargetKind, WatchSpec<RawWorkload, Workload>>> = {
-  Deployment: { resource: resource("apps/v1", "Deployment", "deployments"), trim: trimWorkload },
+  Deployment: { resource: DEPLOYMENTS, trim: trimWorkload },
   Rollout: { resource: resource("argoproj.io/v1alpha1", "Rollout", "rollouts"), trim: trimWorkload },
   DeploymentConfig: {
     resource: resource("apps.openshift.io/v1", "DeploymentConfig", "deploymentconfigs"),

@@ -1,4 +1,5 @@
 // The chart's life on one cluster: each test goes on from where the last one ended.
+
 import { cp, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { beforeAll, beforeEach, expect, test, vi } from "vitest";
@@ -6,7 +7,7 @@ import { CHART, helm } from "../../scripts/chart/helm.ts";
 import { DEFAULT_NAMESPACE } from "../../src/api/names.ts";
 import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
 import { WARMUPS } from "../../src/api/warmup.ts";
-import { CRDS, NAMESPACES, NODES, PODS, resource } from "../../src/kube/resources.ts";
+import { CRDS, DEPLOYMENTS, NAMESPACES, NODES, PODS, resource } from "../../src/kube/resources.ts";
 import { OPERATOR_SELECTOR } from "../../src/operator/cleanup-rights.ts";
 import { missingRights } from "../../src/operator/rights.ts";
 import { WEBHOOK_CONFIGURATIONS } from "../../src/webhook/configuration.ts";
@@ -15,7 +16,7 @@ import { breakwater } from "../support/cli.ts";
 import { expectReason } from "../support/conditions.ts";
 import { deployment, node, nodePool } from "../support/objects.ts";
 import { freePort, showLogsOnFailure } from "../support/operator.ts";
-import { DEPLOYMENTS, livePods, placement, scale, tiers } from "../support/placements.ts";
+import { livePods, placement, scale, tiers } from "../support/placements.ts";
 import { useSandbox } from "../support/sandbox.ts";
 
 const NAMESPACE = "platform";

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, test, vi } from "vitest";
 import { HOSTNAME_LABEL, UNREACHABLE_TAINT, ZONE_LABEL } from "../../src/api/names.ts";
 import { UNREACHABLE_SINCE_ANNOTATION } from "../../src/api/node-health-names.ts";
 import { NODE_HEALTH_POLICIES } from "../../src/api/node-health-policy.ts";
-import { NODES, PODS, resource } from "../../src/kube/resources.ts";
+import { DEPLOYMENTS, NODES, PODS, resource } from "../../src/kube/resources.ts";
 import { READY_ANNOTATION } from "../../src/sandbox/annotations.ts";
 import { waitFor } from "../../src/sandbox/wait.ts";
 import { expectSoundStatus } from "../support/conditions.ts";
@@ -12,7 +12,6 @@ import { type DeploymentOptions, deployment, nodePool } from "../support/objects
 import { type Operator, startOperator } from "../support/operator.ts";
 import { useSandbox } from "../support/sandbox.ts";
 
-const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
 const STATEFUL_SETS = resource("apps/v1", "StatefulSet", "statefulsets");
 const TIMES = { suspectAfterSeconds: 4, gracePeriodSeconds: 6 };
 const PATIENCE = { timeoutMs: 60_000 };

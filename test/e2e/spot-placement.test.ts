@@ -5,7 +5,7 @@ import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
 import { systemClock } from "../../src/base/clock.ts";
 import { silentLogger } from "../../src/base/logger.ts";
 import { isLive, trimPod } from "../../src/kube/pod.ts";
-import { LEASES, NODES, PODS } from "../../src/kube/resources.ts";
+import { DEPLOYMENTS, LEASES, NODES, PODS } from "../../src/kube/resources.ts";
 import { Watcher } from "../../src/kube/watcher.ts";
 import type { RawPod } from "../../src/kube/wire.ts";
 import { waitFor } from "../../src/sandbox/wait.ts";
@@ -15,16 +15,7 @@ import { Balancer } from "../support/balancer.ts";
 import { type DeploymentOptions, deployment, node, oneOf } from "../support/objects.ts";
 import { type Operator, showLogsOnFailure, startOperator } from "../support/operator.ts";
 import { crdFor, createRevision, revisionType } from "../support/other-workloads.ts";
-import {
-  DEPLOYMENTS,
-  isReady,
-  layout,
-  livePods,
-  placement,
-  scale,
-  tier,
-  tiers,
-} from "../support/placements.ts";
+import { isReady, layout, livePods, placement, scale, tier, tiers } from "../support/placements.ts";
 import { Relay } from "../support/relay.ts";
 import { useSandbox } from "../support/sandbox.ts";
 import { expectPlacement, installBehindRelay } from "../support/spot-operator.ts";

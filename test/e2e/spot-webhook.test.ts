@@ -6,7 +6,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { DEFAULT_NAMESPACE } from "../../src/api/names.ts";
 import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
 import { WEBHOOK_CONFIGURATION, WEBHOOK_PATH, WEBHOOK_SECRET } from "../../src/api/spot-placement-names.ts";
-import { NAMESPACES, PODS, SECRETS } from "../../src/kube/resources.ts";
+import { DEPLOYMENTS, NAMESPACES, PODS, SECRETS } from "../../src/kube/resources.ts";
 import type { RawPod } from "../../src/kube/wire.ts";
 import { waitFor } from "../../src/sandbox/wait.ts";
 import { BODY_LIMIT_BYTES } from "../../src/webhook/admission.ts";
@@ -16,7 +16,7 @@ import { identityIn } from "../../src/webhook/trust.ts";
 import { Balancer } from "../support/balancer.ts";
 import { deployment } from "../support/objects.ts";
 import { type Operator, showLogsOnFailure, startOperator } from "../support/operator.ts";
-import { DEPLOYMENTS, livePods, placement, scale, tier, tiers } from "../support/placements.ts";
+import { livePods, placement, scale, tier, tiers } from "../support/placements.ts";
 import { useSandbox } from "../support/sandbox.ts";
 import { expectPlacement } from "../support/spot-operator.ts";
 

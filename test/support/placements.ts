@@ -2,11 +2,9 @@
 import { CAPACITY_TYPE_LABEL, PLACEMENT_LABEL } from "../../src/api/names.ts";
 import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
 import type { Client } from "../../src/kube/client.ts";
-import { NODES, PODS, resource } from "../../src/kube/resources.ts";
+import { DEPLOYMENTS, NODES, PODS } from "../../src/kube/resources.ts";
 import type { RawPod } from "../../src/kube/wire.ts";
 import type { Manifest } from "./objects.ts";
-
-export const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
 
 /** A placement that has the name of its Deployment, unless `spec` names another target. */
 export function placement(namespace: string, name: string, threshold: number, spec: object = {}): Manifest {

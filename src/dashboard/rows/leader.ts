@@ -1,6 +1,6 @@
-import { CONTROLLERS_ANNOTATION } from "../../api/names.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Lease } from "../../kube/wire.ts";
+import { jobsLedBy } from "../../operator/leader-lease.ts";
 import type { ClusterRow } from "../protocol.ts";
 import type { Watched } from "../sources.ts";
 import { epochMs } from "./units.ts";
@@ -26,6 +26,6 @@ export function followLeader(
     if (!identity || clock.monotonicMs() - renewedMs > leaseDurationSeconds * 1000) {
       return undefined;
     }
-    return { identity, jobs: lease?.metadata.annotations?.[CONTROLLERS_ANNOTATION]?.split(",") ?? [] };
+    return { identity, jobs: jobsLedBy(lease) };
   };
 }

@@ -1,14 +1,12 @@
 // What scenes put on the stage.
 import { ARCH_LABEL, CAPACITY_TYPE_LABEL, NODE_POOL_LABEL } from "../../api/names.ts";
 import { isLive, POD_WATCH, type Pod } from "../../kube/pod.ts";
-import { NODE_POOLS, resource } from "../../kube/resources.ts";
+import { DEPLOYMENTS, NODE_POOLS } from "../../kube/resources.ts";
 import type { ResourceList } from "../../kube/wire.ts";
 import { NODE_CLASS_GROUP, NODE_CLASSES } from "../provisioner/crds.ts";
 import type { Stage } from "./scene.ts";
 
 export const DEMO_NAMESPACE = "default";
-
-const DEPLOYMENTS = resource("apps/v1", "Deployment", "deployments");
 
 export interface App {
   name: string;

@@ -1,13 +1,14 @@
 // What runs in the cluster during the fault test, and the churn that keeps all three jobs busy.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { HOSTNAME_LABEL } from "../../../src/api/names.ts";
 import { NODE_HEALTH_POLICIES } from "../../../src/api/node-health-policy.ts";
 import { WARMUPS } from "../../../src/api/warmup.ts";
 import { ApiError, ConnectionError, ignoring } from "../../../src/kube/errors.ts";
-import { PODS } from "../../../src/kube/resources.ts";
+import { DEPLOYMENTS, PODS } from "../../../src/kube/resources.ts";
 import { waitFor } from "../../../src/sandbox/wait.ts";
 import { deployment, type Manifest, nodePool } from "../objects.ts";
-import { DEPLOYMENTS, livePods, placement, scale } from "../placements.ts";
+import { livePods, placement, scale } from "../placements.ts";
 import type { Sandbox } from "../sandbox.ts";
 import type { Witness } from "./witness.ts";
 
