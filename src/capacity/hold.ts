@@ -28,7 +28,7 @@ export interface Hold {
 
 export const HOLD_GATE = "breakwater.dev/unrecorded";
 
-export function holdPod(owner: Owner, hold: Hold, settings: PodSettings, now: Date): WantedPod {
+export function holdPod(owner: Owner, hold: Hold, settings: PodSettings, now: Date): Required<WantedPod> {
   const { slot, labels, nodeSelector, affinity, tolerations, topologySpreadConstraints, endsAt } = hold;
   const container = {
     name: "hold",

@@ -35,7 +35,8 @@ export interface Owner {
 /** A pod that should exist. Its name says all about it, so a pod of that name is the right pod. */
 export interface WantedPod {
   name: string;
-  manifest: NewObject;
+  /** A pod that exists, and is only to be kept, needs none. */
+  manifest?: NewObject;
 }
 
 export interface OwnPodParts {
@@ -84,7 +85,7 @@ export function slotOf(pod: KubeObject): string | undefined {
   return pod.metadata.annotations?.[SLOT_ANNOTATION];
 }
 
-export function ownPod(owner: Owner, settings: PodSettings, parts: OwnPodParts): WantedPod {
+export function ownPod(owner: Owner, settings: PodSettings, parts: OwnPodParts): Required<WantedPod> {
   const { role, slot, spec } = parts;
   const labels = {
     ...settings.podLabels,

@@ -41,7 +41,7 @@ const AFTER_PULL = /CreateContainer|RunContainerError/;
  * Each image runs a static `true` that an init container has copied in, so it needs no shell and none of its own
  * code runs. The pod is bound by name and asks for nothing, so it fits on a node that a hold has filled.
  */
-export function pullerPod(owner: Owner, pull: Pull, settings: PodSettings): WantedPod {
+export function pullerPod(owner: Owner, pull: Pull, settings: PodSettings): Required<WantedPod> {
   const tool = `${TOOLS.mountPath}/true`;
   const common = { imagePullPolicy: "IfNotPresent", securityContext: CONTAINER_SECURITY };
   const containers = pull.images.map((image, index) => {

@@ -62,10 +62,12 @@ export class Board {
     }
     const previous = this.#entries.get(node.metadata.name);
     const stage = next?.record && next.report?.stage;
+    const labels = { policy: policy?.name ?? "", mode: policy?.spec.mode ?? "Enforce" };
     if (stage && next?.report && stage !== (previous?.record && previous.report?.stage)) {
-      this.#metrics.stages.inc({ policy: policy?.name ?? "", mode: policy?.spec.mode ?? "Enforce", stage });
+      this.#metrics.stages.inc({ ...labels, stage });
       this.#tell(node, policy, { type: "Warning", reason: `Node${stage}`, message: next.report.headline });
     } else if (previous?.record !== undefined && next?.record === undefined && isHeard) {
+      this.#metrics.recoveries.inc({ ...labels, stage: previous.report?.stage ?? "Suspect" });
       const message = "The node sends heartbeats again, and all pending steps have stopped.";
       this.#tell(node, policy, { type: "Normal", reason: "NodeRecovered", message });
     }

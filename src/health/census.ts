@@ -143,7 +143,9 @@ function membershipOf(node: Node, track: Track | undefined, policies: readonly P
   }
   // A node that is still booting is neither well nor ill. Our own replacement must not trip the guard.
   const booting = unready && !track?.wasReady && (!late || readinessOf(node) === "Unreported");
-  if (booting) {
+  // Nor must a scale-in, whose machines are off for a while before their Nodes go.
+  const retired = track?.retiring && (unready || late);
+  if (booting || retired) {
     return groups;
   }
   const kind = isWorker ? "worker" : "other";

@@ -1,5 +1,4 @@
 import type { NodeHealthPolicy } from "../api/node-health-policy.ts";
-import { sameData } from "../base/hash.ts";
 import { onAbort } from "../base/signals.ts";
 import { avoidLabelsOf } from "../capacity/avoid-labels.ts";
 import { launchReportWatch } from "../capacity/launch-reports.ts";
@@ -16,7 +15,13 @@ import { healthMetrics, type Readings } from "./metrics.ts";
 import { Monitor } from "./monitor.ts";
 import { hasOurMarks } from "./node-facts.ts";
 import { NodeReconciler } from "./node-reconciler.ts";
-import { acceptedPolicies, type HealthSettings, POLICY_WATCH, type Policy } from "./policies.ts";
+import {
+  acceptedPolicies,
+  type HealthSettings,
+  isSamePolicy,
+  POLICY_WATCH,
+  type Policy,
+} from "./policies.ts";
 import { Prewarmer } from "./prewarmer.ts";
 import { clusterGuardMessage } from "./status-plan.ts";
 import { guardNotice, writePolicyStatus } from "./status-writer.ts";
@@ -97,9 +102,7 @@ export class HealthController {
   }
 
   #onPolicyChange(previous: NodeHealthPolicy | undefined, next: NodeHealthPolicy | undefined): void {
-    const essence = (policy?: NodeHealthPolicy): unknown =>
-      policy && [policy.metadata.uid, policy.metadata.deletionTimestamp, policy.spec];
-    if (sameData(essence(previous), essence(next))) {
+    if (isSamePolicy(previous, next)) {
       this.#wakeStatus();
     } else {
       this.#readPolicies();

@@ -49,6 +49,8 @@ export interface Track {
   /** It has missed a renewal. */
   late: boolean;
   wasReady: boolean;
+  /** It was well when its deletion began, so its silence is no failure. */
+  retiring: boolean;
   /** When a direct read last failed. The kubelet may have been shut out just as we were. */
   doubtedMs: number;
   cancel: CancelTimer;
@@ -70,6 +72,10 @@ export function heartbeatOf(track: Track): string {
 /** The silence that a predecessor watched. It takes no comparison of its clock with ours, which may differ. */
 function provenSilenceMs({ silentSinceMs, unreachableSinceMs = 0 }: SilenceRecord, leaseMs: number): number {
   return Math.max(twoMissedMs(leaseMs), unreachableSinceMs - silentSinceMs);
+}
+
+function isRetiring(node: Node, { late }: Track): boolean {
+  return node.metadata.deletionTimestamp !== undefined && readinessOf(node) === "Ready" && !late;
 }
 
 /** Times each node's silence. A renewal costs one look-up and one timer, and tells nobody. */
@@ -95,6 +101,7 @@ export class Heartbeats {
       return;
     }
     track.wasReady ||= showsHavingBeenReady(node);
+    track.retiring ||= isRetiring(node, track);
     if (track.statusTime !== statusHeartbeatOf(node)) {
       track.statusTime = statusHeartbeatOf(node);
       this.#hear(name, track);
@@ -135,11 +142,13 @@ export class Heartbeats {
       lastLifeMs: this.#deps.clock.monotonicMs(),
       late: false,
       wasReady: showsHavingBeenReady(node),
+      retiring: false,
       doubtedMs: -Infinity,
       cancel: () => undefined,
     };
     const record = recordOn(node, heartbeatOf(track));
     track.late = readinessOf(node) === "Unknown" || record !== undefined;
+    track.retiring = isRetiring(node, track);
     track.lastLifeMs -= record === undefined ? 0 : provenSilenceMs(record, track.leaseMs);
     this.#tracks.set(node.metadata.name, track);
     if (!track.late) {

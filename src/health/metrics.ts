@@ -6,6 +6,7 @@ import type { Report } from "./report.ts";
 
 export interface HealthMetrics {
   stages: Counter<"policy" | "mode" | "stage">;
+  recoveries: Counter<"policy" | "mode" | "stage">;
   pods: Counter<"action">;
   delays: Histogram<"step">;
 }
@@ -23,6 +24,11 @@ export function healthMetrics(metrics: Metrics): HealthMetrics {
     stages: metrics.counter({
       name: "health_stages_total",
       help: "Nodes that entered a stage. Under Observe, that would have.",
+      labels: ["policy", "mode", "stage"],
+    }),
+    recoveries: metrics.counter({
+      name: "health_recoveries_total",
+      help: "Silent nodes that were heard again, by the stage that they had reached.",
       labels: ["policy", "mode", "stage"],
     }),
     pods: metrics.counter({

@@ -1,7 +1,9 @@
 import { keyOf } from "../api/core.ts";
 import { NODE_LEASE_NAMESPACE } from "../api/names.ts";
 import { KUBELET_LEASE_SECONDS } from "../api/node-health-names.ts";
+import { NODE_HEALTH_POLICIES } from "../api/node-health-policy.ts";
 import { onAbort } from "../base/signals.ts";
+import { ApiError } from "../kube/errors.ts";
 import { NODE_WATCH, type Node, trimNode } from "../kube/node.ts";
 import { LEASES, NODES } from "../kube/resources.ts";
 import type { Store } from "../kube/store.ts";
@@ -10,7 +12,7 @@ import type { Lease } from "../kube/wire.ts";
 import type { Term } from "../runtime/job.ts";
 import { Census } from "./census.ts";
 import { Heartbeats, NODE_LEASE_WATCH, type Renewal, trimLease } from "./heartbeats.ts";
-import type { HealthSettings, Policy } from "./policies.ts";
+import { enforces, type HealthSettings, isSamePolicy, type Policy } from "./policies.ts";
 import { Sight } from "./sight.ts";
 import { isReadinessNoExecute } from "./taints.ts";
 import { ZoneQueue } from "./zone-queue.ts";
@@ -84,7 +86,10 @@ export class Monitor {
   }
 
   /** Reads the Node and its Lease past every cache. Undefined if the node has gone or been replaced. */
-  async confirm({ metadata: { name, uid } }: Node): Promise<Node | undefined> {
+  async confirm({ metadata: { name, uid } }: Node, policy: Policy | undefined): Promise<Node | undefined> {
+    if (enforces(policy)) {
+      await this.#confirmPolicy(policy);
+    }
     const { client, clock } = this.#term;
     const track = this.heartbeats.get(name);
     try {
@@ -105,6 +110,16 @@ export class Monitor {
         track.doubtedMs = clock.monotonicMs();
       }
       throw error;
+    }
+  }
+
+  /** Whoever deletes or softens a policy to stop an eviction must not have to wait for our watch. */
+  async #confirmPolicy({ name, object }: Policy): Promise<void> {
+    const present = await this.#term.client.get(NODE_HEALTH_POLICIES, { name }, DIRECT_READ);
+    if (!isSamePolicy(object, present)) {
+      throw new ApiError(409, {
+        message: `the policy ${name} has changed, and our watch has yet to show it`,
+      });
     }
   }
 
@@ -143,6 +158,7 @@ export class Monitor {
       const { name } = previous.metadata;
       this.#taintsSeenMs.delete(name);
       this.heartbeats.forget(name);
+      this.zones.setWaiting(previous, false);
       this.census.remove(name);
       this.#decide(previous);
     }

@@ -36,6 +36,8 @@ export interface NodeSnapshot {
   taintSeenMs: ReadonlyMap<string, number>;
   /** The plan is only reported, so it takes for granted the taint that would have followed. */
   rehearsal?: boolean;
+  /** A rehearsal evicts nothing, so only this shows that it has come so far in the present silence. */
+  wasEvicting?: boolean;
 }
 
 export interface NodePlan {
@@ -76,7 +78,7 @@ export function planNode(snapshot: NodeSnapshot, nowMs: number): NodePlan {
     evictionsOf(pods, countdownsOf(list, snapshot, deadlines, isUnreachable ? record : undefined));
   const expected = evictionsUnder(isUnreachable ? withUnreachable(taints, snapshot, record, nowMs) : taints);
   const actual = awaitsTaint ? evictionsUnder(taints) : expected;
-  const started = actual.some(({ atMs }) => atMs <= nowMs) || pods.some(wasEvicted);
+  const started = snapshot.wasEvicting || actual.some(({ atMs }) => atMs <= nowMs) || pods.some(wasEvicted);
 
   const times = [
     ...Object.values<number>({ ...deadlines }),
@@ -158,17 +160,18 @@ function countdownsOf(
   record: SilenceRecord | undefined,
 ): Countdown[] {
   const byStock = rules.baseGraceMs === undefined;
-  const capMs = rules.policy?.capMs;
-  const sinceMs = record?.unreachableSinceMs;
+  const { capMs, graceMs = 0 } = rules.policy ?? {};
   return taints.flatMap((taint): Countdown[] => {
     const startMs = taintSeenMs.get(taint.key) ?? timeOf(taint.timeAdded) ?? Infinity;
     if (!isUnreachableNoExecute(taint)) {
       const counts = byStock ? isReadinessNoExecute(taint) : taint.effect === "NoExecute";
       return counts ? [{ taint, startMs, notBeforeMs: deadlines.anyDeletionMs, byStock }] : [];
     }
-    if (sinceMs === undefined) {
+    if (record?.unreachableSinceMs === undefined) {
       return [];
     }
+    // Stock can have set Unknown before the policy's grace was over, or in an earlier silence.
+    const sinceMs = Math.max(record.unreachableSinceMs, record.silentSinceMs + graceMs);
     const cap =
       capMs === undefined ? undefined : { ms: capMs, startMs: sinceMs, notBeforeMs: deadlines.capFromMs };
     return [{ taint, startMs, notBeforeMs: deadlines.silenceDeletionMs, cap, byStock }];

@@ -69,7 +69,7 @@ export class NodeReconciler {
       verdict?.plan === undefined ? removalOfMarks(node) : nextStep(node, verdict.plan, writer.progress);
     const first = this.#judge(cached);
     const doubtful = first !== undefined && this.#needsConfirming(cached, first, stepFor(cached, first));
-    const node = doubtful ? await first.monitor.confirm(cached) : cached;
+    const node = doubtful ? await first.monitor.confirm(cached, first.policy) : cached;
     if (node === undefined) {
       return undefined;
     }
@@ -105,7 +105,8 @@ export class NodeReconciler {
     const pods = term.watches.of(POD_WATCH).store.find(podsByNode, name);
     const subject = { node, pods, track, monitor, settings, offsetMs };
     const observing = policy?.spec.mode === "Observe";
-    const shown = snapshotOf(subject, policy, observing ? { record: previous?.record } : undefined);
+    const rehearsal = observing ? { record: previous?.record, stage: previous?.report?.stage } : undefined;
+    const shown = snapshotOf(subject, policy, rehearsal);
     const nowMs = term.clock.monotonicMs() + offsetMs;
     const shownPlan = planNode(shown, nowMs);
     const basePlan =
@@ -135,6 +136,7 @@ export class NodeReconciler {
     const { name } = node.metadata;
     board.announce(node, verdict?.policy, verdict?.entry, verdict?.track.late === false);
     board.set(name, verdict?.entry);
+    this.#deps.monitor()?.zones.setWaiting(node, verdict?.plan?.queued === true);
     if (verdict !== undefined && verdict.wakeInMs !== Infinity) {
       // Set before the writes, so that one that fails does not cost the others their deadline.
       this.#deps.wake(name, Math.ceil(verdict.wakeInMs));

@@ -5,6 +5,7 @@ import {
   type NodeHealthPolicy,
   type NodeHealthPolicySpec,
 } from "../api/node-health-policy.ts";
+import { sameData } from "../base/hash.ts";
 import type { Node } from "../kube/node.ts";
 import { matchesSelector } from "../kube/selectors.ts";
 import { trimObject } from "../kube/trim.ts";
@@ -33,6 +34,13 @@ export interface Policy {
 
 export function enforces(policy: Policy | undefined): policy is Policy {
   return policy?.spec.mode === "Enforce";
+}
+
+/** Whether the two differ in nothing that has an effect. */
+export function isSamePolicy(a: NodeHealthPolicy | undefined, b: NodeHealthPolicy | undefined): boolean {
+  const essence = (policy?: NodeHealthPolicy): unknown =>
+    policy && [policy.metadata.uid, policy.metadata.deletionTimestamp, policy.spec];
+  return sameData(essence(a), essence(b));
 }
 
 /** The policies that have effect, in the order in which they win a node. */

@@ -3,6 +3,7 @@ import type { Taint } from "../api/core.ts";
 import {
   DISRUPTED_TAINT,
   HOSTNAME_LABEL,
+  NOT_READY_TAINT,
   SLOT_ANNOTATION,
   SUSPECT_TAINT,
   UNREACHABLE_TAINT,
@@ -130,6 +131,22 @@ describe("how many holds", () => {
       ["hold-p"],
       [],
     ],
+    ["and while its pod is still there", [pod("p", "removed")], [hold("p", "removed", "a")], ["hold-p"], []],
+    ["or is being drained", [evicted("p", "removed")], [hold("p", "removed", "a")], ["hold-p"], []],
+    [
+      "but not once the replacement has landed",
+      [evicted("p", "removed"), newborn("r", "b")],
+      [hold("p", "removed", "a")],
+      [],
+      [],
+    ],
+    [
+      "and it does not stand for a pod of another node",
+      [pod("p", "removed"), pod("q", "dead")],
+      [hold("p", "removed", "a")],
+      ["hold-p"],
+      ["q"],
+    ],
     [
       "it goes when its node is well, even if a sibling waits",
       [pod("p", "b"), newborn("r")],
@@ -224,6 +241,19 @@ describe("a hold's shape", () => {
     ["a static one", {}, ownedBy("Node")],
     ["one that stays for ever", { tolerations: [{ operator: "Exists" }] }, {}],
   ])("%s needs none", (_name, spec, metadata) => {
-    expect(wouldBeRecreated(pod("p", "dead", spec, metadata))).toBe(false);
+    expect(wouldBeRecreated(pod("p", "dead", spec, metadata), node("dead"))).toBe(false);
   });
+
+  test.each([
+    [NOT_READY_TAINT, false, true],
+    [UNREACHABLE_TAINT, true, false],
+  ])(
+    "a pod that bears %s for ever needs one on a node that is not Ready: %s, silent: %s",
+    (key, ...needs) => {
+      const notReady = { ...node("dead"), conditions: [{ type: "Ready", status: "False" }] };
+      const patient = pod("p", "dead", { tolerations: [{ key, operator: "Exists" }] });
+      const nodes = [notReady, { ...notReady, taints: SUSPECT }];
+      expect(nodes.map((each) => wouldBeRecreated(patient, each))).toEqual(needs);
+    },
+  );
 });

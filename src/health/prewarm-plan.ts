@@ -47,6 +47,8 @@ interface Casualty {
 interface Workload {
   controllerUid: string;
   casualties: Casualty[];
+  /** Pods that have a hold, and whose node has been removed from under them. */
+  strays: { pod: Pod; on: Pick<FailingNode, "sinceMs"> }[];
   holds: Pod[];
 }
 
@@ -69,7 +71,7 @@ export function originOfHold(hold: Pod): Origin {
 
 function casualtiesOn(snapshot: PrewarmSnapshot, on: FailingNode): Casualty[] {
   const pods = snapshot.podsOn(on.node.metadata.name);
-  const holdable = pods.filter((pod) => wouldBeRecreated(pod) && whyNoHold(pod) === undefined);
+  const holdable = pods.filter((pod) => wouldBeRecreated(pod, on.node) && whyNoHold(pod) === undefined);
   return holdable.sort((a, b) => compareText(a.metadata.uid, b.metadata.uid)).map((pod) => ({ pod, on }));
 }
 
@@ -99,7 +101,7 @@ function chooseNodes(snapshot: PrewarmSnapshot, notes: Map<string, string>, nowM
 function workloadsOf(snapshot: PrewarmSnapshot, warmed: readonly FailingNode[], nowMs: number): Workload[] {
   const workloads = new Map<string, Workload>();
   const workloadOf = (controllerUid = ""): Workload => {
-    const workload = workloads.get(controllerUid) ?? { controllerUid, casualties: [], holds: [] };
+    const workload = workloads.get(controllerUid) ?? { controllerUid, casualties: [], strays: [], holds: [] };
     workloads.set(controllerUid, workload);
     return workload;
   };
@@ -107,13 +109,16 @@ function workloadsOf(snapshot: PrewarmSnapshot, warmed: readonly FailingNode[], 
     workloadOf(controllerOf(casualty.pod.metadata)?.uid).casualties.push(casualty);
   }
   for (const hold of snapshot.holds.filter(isLive)) {
-    const { nodeName, controllerUid } = originOfHold(hold);
+    const { nodeName, podUid, controllerUid } = originOfHold(hold);
     const origin = snapshot.node(nodeName);
-    const isWarmed = warmed.some(({ node }) => node.metadata.name === nodeName);
-    // Karpenter may remove the dead node first. Its pods' replacements are then on their way.
-    const outlives = origin === undefined || isBeingRemoved(origin);
-    if (isWarmed || (outlives && nowMs < Date.parse(hold.metadata.creationTimestamp) + HOLD_LIFE_MS)) {
+    const sinceMs = Date.parse(hold.metadata.creationTimestamp);
+    if (warmed.some(({ node }) => node.metadata.name === nodeName)) {
       workloadOf(controllerUid).holds.push(hold);
+    } else if ((origin === undefined || isBeingRemoved(origin)) && nowMs < sinceMs + HOLD_LIFE_MS) {
+      // Karpenter may remove the dead node first. The replacement is then on its way, or still to be made.
+      const pods = snapshot.podsOn(nodeName).filter(({ metadata }) => metadata.uid === podUid);
+      workloadOf(controllerUid).holds.push(hold);
+      workloadOf(controllerUid).strays.push(...pods.map((pod) => ({ pod, on: { sinceMs } })));
     }
   }
   return [...workloads.values()];
@@ -161,7 +166,8 @@ function soundNodes(snapshot: PrewarmSnapshot, names: Iterable<string>): Set<str
 }
 
 /** One hold for each pod that is still to be evicted, and one for each replacement that is still to land. */
-function holdsToKeep(usable: readonly Pod[], { casualties }: Workload, siblings: readonly Pod[]): Pod[] {
+function holdsToKeep(usable: readonly Pod[], workload: Workload, siblings: readonly Pod[]): Pod[] {
+  const casualties = [...workload.casualties, ...workload.strays];
   const doomed = new Set(casualties.filter(({ pod }) => isLive(pod)).map(({ pod }) => pod.metadata.uid));
   const evicted = casualties.filter(({ pod }) => !isLive(pod) && pod.disruption !== undefined).length;
   const sinceMs = Math.min(...casualties.map(({ on }) => on.sinceMs));
@@ -181,10 +187,11 @@ function holdsToKeep(usable: readonly Pod[], { casualties }: Workload, siblings:
   return [...placed, ...pending].slice(0, doomed.size + unborn + waiting);
 }
 
-function lackingHolds({ casualties, holds }: Workload, kept: readonly Pod[]): Casualty[] {
+function lackingHolds({ casualties, strays, holds }: Workload, kept: readonly Pod[]): Casualty[] {
   const doomed = casualties.filter(({ pod }) => isLive(pod));
+  const wanted = doomed.length + strays.filter(({ pod }) => isLive(pod)).length;
   // A hold that has landed badly must be gone before its name can be used again.
   const taken = new Set(holds.map((hold) => originOfHold(hold).podUid));
   const lacking = doomed.filter(({ pod, on }) => on.mayCreate && !taken.has(pod.metadata.uid));
-  return lacking.slice(0, Math.max(0, doomed.length - kept.length));
+  return lacking.slice(0, Math.max(0, wanted - kept.length));
 }

@@ -108,8 +108,7 @@ export class Prewarmer {
     const reference = controllerReference(NODE_HEALTH_POLICIES, object);
     const owner = { job: "health", key: name, reference } as const;
     const made = plan.create.map((hold) => holdPod(owner, hold, this.#settings, this.#term.clock.now()));
-    // These are in the store that the plan has just read, so their names are all that counts.
-    const kept = plan.keep.map(({ metadata }) => ({ name: metadata.name, manifest: { metadata: {} } }));
+    const kept = plan.keep.map(({ metadata }) => ({ name: metadata.name }));
     const { refusal } = await this.#own.sync(name, "hold", [...kept, ...made]);
     if (refusal === undefined) {
       this.#refusals.delete(name);

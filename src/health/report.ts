@@ -48,7 +48,7 @@ export function reportOf(
   const isSilent = stage !== "NotReady";
   const silentSinceMs = plan.record?.silentSinceMs ?? vitals.lastLifeMs;
   const warms = policy?.spec.prewarm === true && !isBeingRemoved(node) && snapshot.calm.policyMs !== Infinity;
-  const moving = warms ? pods.filter((pod) => isLive(pod) && wouldBeRecreated(pod)) : [];
+  const moving = warms ? pods.filter((pod) => isLive(pod) && wouldBeRecreated(pod, node)) : [];
   const terminating = pods.filter((pod) => pod.metadata.deletionTimestamp !== undefined);
   return {
     name: node.metadata.name,
@@ -60,7 +60,7 @@ export function reportOf(
     podsToEvict:
       plan.expected.length > 0
         ? plan.expected.length
-        : pods.filter((pod) => isLive(pod) && willBeEvicted(pod)).length,
+        : pods.filter((pod) => isLive(pod) && willBeEvicted(pod, node)).length,
     podsEvicted: terminating.length,
     holdsWanted: moving.filter((pod) => whyNoHold(pod) === undefined).length,
     headline: headlineOf(snapshot, plan, stage),

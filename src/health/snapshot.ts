@@ -1,3 +1,4 @@
+import type { Stage } from "../api/node-health-status.ts";
 import type { Node } from "../kube/node.ts";
 import type { Pod } from "../kube/pod.ts";
 import { heartbeatOf, type Track } from "./heartbeats.ts";
@@ -22,7 +23,7 @@ export interface Subject {
 export function snapshotOf(
   subject: Subject,
   policy: Policy | undefined,
-  rehearsal?: { record?: SilenceRecord },
+  rehearsal?: { record?: SilenceRecord; stage?: Stage },
 ): NodeSnapshot {
   const { node, pods, monitor, offsetMs } = subject;
   const { census } = monitor;
@@ -42,6 +43,7 @@ export function snapshotOf(
     everyZoneDown: census.everyZoneDown,
     taintSeenMs: new Map(seen.map(([key, ms]) => [key, ms + offsetMs])),
     rehearsal: rehearsal !== undefined,
+    wasEvicting: rehearsal?.stage === "Evicting",
   };
 }
 

@@ -1,17 +1,24 @@
 // The hold that stands in for one pod of a failing node. It must land only where the replacement can follow.
 import { controllerOf, type Requirement, type Toleration } from "../api/core.ts";
-import { HOLD_PRIORITY, HOSTNAME_LABEL, JOB_LABEL, UNREACHABLE_TAINT, ZONE_LABEL } from "../api/names.ts";
+import {
+  HOLD_PRIORITY,
+  HOSTNAME_LABEL,
+  JOB_LABEL,
+  NOT_READY_TAINT,
+  UNREACHABLE_TAINT,
+  ZONE_LABEL,
+} from "../api/names.ts";
 import { WORKLOAD_LABEL } from "../api/node-health-names.ts";
 import { avoiding } from "../capacity/avoid-labels.ts";
 import type { Hold } from "../capacity/hold.ts";
-import { antiAffinityOf, requiredSpreadOf } from "../capacity/refused-nodes.ts";
+import { antiAffinityOf, podAffinityFor, requiredSpreadOf } from "../capacity/refused-nodes.ts";
 import type { Node } from "../kube/node.ts";
 import { isDaemonSetPod, isFinished, isStaticPod, type Pod } from "../kube/pod.ts";
 import { narrowAffinity, requiredTerms } from "../kube/selectors.ts";
 import { tolerates, tolerationFor } from "../kube/taints.ts";
 import type { Affinity } from "../kube/wire.ts";
 import { toleratedMs } from "./eviction.ts";
-import { FAILING_TAINTS } from "./node-facts.ts";
+import { FAILING_TAINTS, readinessOf, suspectTaintOf } from "./node-facts.ts";
 
 /** Where a hold comes from, as its slot has it. */
 export interface Origin {
@@ -20,16 +27,18 @@ export interface Origin {
   controllerUid: string;
 }
 
-const UNREACHABLE = { key: UNREACHABLE_TAINT, effect: "NoExecute" };
-
-export function willBeEvicted(pod: Pod): boolean {
-  return toleratedMs(pod, UNREACHABLE) !== Infinity;
+/** By the taint that this node's failure leads to. */
+export function willBeEvicted(pod: Pod, node: Node): boolean {
+  const isHeard = readinessOf(node) === "NotReady" && suspectTaintOf(node) === undefined;
+  return (
+    toleratedMs(pod, { key: isHeard ? NOT_READY_TAINT : UNREACHABLE_TAINT, effect: "NoExecute" }) !== Infinity
+  );
 }
 
-export function wouldBeRecreated(pod: Pod): boolean {
+export function wouldBeRecreated(pod: Pod, node: Node): boolean {
   const isOurs = pod.metadata.labels?.[JOB_LABEL] !== undefined && pod.shape.priority === HOLD_PRIORITY;
   const staysWithNode = isDaemonSetPod(pod) || isStaticPod(pod) || isFinished(pod);
-  return controllerOf(pod.metadata) !== undefined && !isOurs && !staysWithNode && willBeEvicted(pod);
+  return controllerOf(pod.metadata) !== undefined && !isOurs && !staysWithNode && willBeEvicted(pod, node);
 }
 
 export function whyNoHold(pod: Pod): string | undefined {
@@ -95,15 +104,9 @@ function podRulesOf(pod: Pod, workload: string): Affinity {
     topologyKey: HOSTNAME_LABEL,
     labelSelector: { matchLabels: { [WORKLOAD_LABEL]: workload } },
   };
-  const beside = pod.shape.affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
-  const follow = beside.map(({ topologyKey, labelSelector, namespaces, namespaceSelector }) => {
-    const inOwn = !namespaces?.length && namespaceSelector === undefined;
-    const scope = inOwn ? [pod.metadata.namespace ?? ""] : namespaces;
-    return { topologyKey, labelSelector, namespaces: scope, namespaceSelector };
-  });
   return {
     podAntiAffinity: apart ? { requiredDuringSchedulingIgnoredDuringExecution: [repel] } : undefined,
-    podAffinity: follow.length > 0 ? { requiredDuringSchedulingIgnoredDuringExecution: follow } : undefined,
+    podAffinity: podAffinityFor(pod),
   };
 }
 

@@ -7,18 +7,31 @@ export class ZoneQueue {
   readonly #clock: Clock;
   /** The latest turn of each zone, with its node until that has been tainted. */
   readonly #turns = new Map<string, { atMs: number; node?: string }>();
+  /** The zone of each node that waits for a turn, in the order in which they began to. */
+  readonly #waiting = new Map<string, string>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
-  /** A node whose write failed keeps its turn, but holds up the others for one interval only. */
+  setWaiting(node: Node, waits: boolean): void {
+    if (waits) {
+      this.#waiting.set(node.metadata.name, zoneKeyOf(node));
+    } else {
+      this.#waiting.delete(node.metadata.name);
+    }
+  }
+
+  /** First come, first served. A node that fails to use its turn holds up the others for one interval only. */
   turnMs(node: Node, intervalMs: number): number {
     const last = this.#turns.get(zoneKeyOf(node));
     if (intervalMs === Infinity) {
       return Infinity;
     }
-    return last === undefined || last.node === node.metadata.name ? -Infinity : last.atMs + intervalMs;
+    if (last === undefined || last.node === node.metadata.name) {
+      return -Infinity;
+    }
+    return last.atMs + (this.#isNext(node, last.node) ? 1 : 2) * intervalMs;
   }
 
   /** Call it before the write, so that no other node takes the same turn meanwhile. */
@@ -31,5 +44,15 @@ export class ZoneQueue {
 
   used(node: Node): void {
     this.#turns.set(zoneKeyOf(node), { atMs: this.#clock.monotonicMs() });
+  }
+
+  #isNext(node: Node, hasHadItsTurn: string | undefined): boolean {
+    const ownZone = zoneKeyOf(node);
+    for (const [name, zone] of this.#waiting) {
+      if (zone === ownZone && name !== hasHadItsTurn) {
+        return name === node.metadata.name;
+      }
+    }
+    return true;
   }
 }

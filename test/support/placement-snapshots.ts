@@ -2,9 +2,11 @@
 import { CAPACITY_TYPE_LABEL } from "../../src/api/names.ts";
 import { checkSpotPlacement } from "../../src/api/spot-placement-check.ts";
 import type { SpotPlacementStatus } from "../../src/api/spot-placement-status.ts";
+import { neighboursIn } from "../../src/capacity/refused-nodes.ts";
 import { type Node, trimNode } from "../../src/kube/node.ts";
 import { trimNodePool } from "../../src/kube/node-pool.ts";
 import { type Pod, trimPod } from "../../src/kube/pod.ts";
+import { Store } from "../../src/kube/store.ts";
 import type { PodSpec } from "../../src/kube/wire.ts";
 import { cohortOf } from "../../src/spot/census.ts";
 import { marksFor, type Tier } from "../../src/spot/marks.ts";
@@ -88,6 +90,10 @@ export function snapshotOf(given: (string | Pod)[], scenario: Scenario = {}): Pl
     selector: "app=web",
     pinned: false,
   };
+  const store = new Store<Pod>((error) => {
+    throw error;
+  });
+  pods.forEach((pod) => store.put(pod));
   return {
     placement: { metadata: { ...metadata("web"), generation: 1 }, spec, status },
     check: checkSpotPlacement(spec),
@@ -95,7 +101,7 @@ export function snapshotOf(given: (string | Pod)[], scenario: Scenario = {}): Pl
     kindIsServed: true,
     cohorts: pods.length === 0 ? [] : [cohortOf(revision, pods, spec.podSplitThreshold, nodeOf)],
     supply: { pools: [trimNodePool(nodePool("a", { capacityTypes: offered }) as never)], nodes: () => [] },
-    neighbours: { podsIn: () => pods, repellersIn: () => [] },
+    neighbours: neighboursIn(store),
     webhook: { is: "available" },
     hasTurn: true,
     hold: {},

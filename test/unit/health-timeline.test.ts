@@ -1,6 +1,6 @@
 // The real health job on virtual time, with a kubelet's real periods.
 import { afterEach, assert, describe, expect, test } from "vitest";
-import { UNREACHABLE_TAINT } from "../../src/api/names.ts";
+import { UNREACHABLE_TAINT, ZONE_LABEL } from "../../src/api/names.ts";
 import { numbered } from "../support/health.ts";
 import { type Act, POLICIES, World } from "../support/simulation/world.ts";
 
@@ -143,6 +143,55 @@ describe("deadlines", () => {
     expect(world.marksOn("n-0")).toEqual([]);
   });
 
+  test("the cap follows the policy's grace, also where stock marks the node sooner", async () => {
+    await start("alongside", 3, { gracePeriodSeconds: 180, evictAfterSeconds: 30 });
+    world.power(false, "n-0");
+    await runUntilSilentFor(50);
+    world.markUnknown("n-0");
+    await world.run(400);
+    expect(Math.round(secondsUntil("delete"))).toBe(210);
+  });
+
+  test("one renewal of a node that stays Unknown starts the grace and the cap again", async () => {
+    await start("alongside", 3, { evictAfterSeconds: 120 });
+    world.power(false, "n-0");
+    await runUntilSilentFor(150);
+    const heardMs = world.nowMs;
+    world.api.patch("leases", "n-0", { spec: { renewTime: "once more" } });
+    await world.run(400);
+    expect(secondsUntil("delete", "n-0", heardMs)).toBe(160);
+  });
+
+  test.each([
+    ["deleted", () => world.api.remove(POLICIES, "policy")],
+    ["set to Observe", () => world.api.patch(POLICIES, "policy", { spec: { mode: "Observe" } })],
+  ])("a policy that is %s evicts nothing, even if our watch never shows that", async (_name, change) => {
+    await start("alongside", 3, EXAMPLE);
+    world.power(false, "n-0");
+    await runUntilSilentFor(65);
+    world.network.delayMs = ({ plural }) => (plural === POLICIES ? Infinity : 5);
+    change();
+    await world.run(100);
+    expect(world.did("announce")).toEqual([]);
+  });
+
+  test("Observe counts a silence once through broken watches, and then its recovery", async () => {
+    await start("alongside", 3, { ...EXAMPLE, mode: "Observe" });
+    world.power(false, "n-0");
+    await runUntilSilentFor(80);
+    world.setApiDown(true);
+    await world.run(0.05);
+    world.setApiDown(false);
+    await world.run(100);
+    world.power(true, "n-0");
+    await world.run(15);
+    const evicting = (name: string) =>
+      world.operator.metric(
+        `breakwater_health_${name}_total{policy="policy",mode="Observe",stage="Evicting"}`,
+      );
+    expect([await evicting("stages"), await evicting("recoveries")]).toEqual([1, 1]);
+  });
+
   test("deletes fail for 30 s, the pod still goes, and its neighbour does not wait for it", async () => {
     await start("alongside", 3, EXAMPLE);
     world.network.failure = ({ method, path }) =>
@@ -207,6 +256,33 @@ describe("the guard", () => {
     await world.run(100);
     expect(secondsUntil("delete")).toBe(70);
     expect(world.status().nodes).toMatchObject({ covered: 6, troubled: 1 });
+  });
+
+  test.each([
+    ["while they were well do not trip it", 0, "Clear"],
+    ["after they fell silent still do", 15, "ClusterUnhealthy"],
+  ])("nodes whose deletion began %s", async (_name, silentSeconds, reason) => {
+    await start("alongside", 5, EXAMPLE, 0);
+    world.power(false, ...numbered("n", 3));
+    await world.run(silentSeconds);
+    for (const name of numbered("n", 3)) {
+      world.api.patch("nodes", name, { metadata: { deletionTimestamp: world.clock.now().toISOString() } });
+    }
+    await world.run(100);
+    expect(world.guard().reason).toBe(reason);
+  });
+
+  test("in standalone, a stream of booting nodes cannot keep a dead one from its turn", async () => {
+    await start("standalone", 10, EXAMPLE);
+    world.power(false, "n-0");
+    for (const name of numbered("new", 25)) {
+      world.api.create("nodes", { metadata: { name, labels: { [ZONE_LABEL]: "a" } } });
+      world.report(name, "False");
+      world.addKubelet(name);
+      world.clock.after(25_000, () => world.report(name, "True"));
+      await world.run(8);
+    }
+    expect(secondsUntil("delete")).toBe(70);
   });
 
   test("after a blackout in standalone, the nodes that return last do not lose their pods' readiness", async () => {

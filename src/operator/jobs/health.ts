@@ -9,6 +9,13 @@ import { kindRights, type Right, WATCH } from "../rights.ts";
 const RIGHTS: readonly Right[] = [
   ...kindRights(NODE_HEALTH_POLICIES),
   {
+    group: "breakwater.dev",
+    resource: NODE_HEALTH_POLICIES.plural,
+    verbs: ["get"],
+    scope: "cluster",
+    why: "Check that a policy still stands before every step.",
+  },
+  {
     group: "coordination.k8s.io",
     resource: "leases",
     verbs: ["get", ...WATCH],

@@ -43,7 +43,7 @@ export class MemoryApi {
 
   create(plural: string, object: Json): Json {
     if (this.get(plural, object.metadata.name) !== undefined) {
-      throw new ApiError(409, {});
+      throw new ApiError(409, { reason: "AlreadyExists" });
     }
     const creationTimestamp = timestamp(this.#clock.now());
     const metadata = { uid: `uid-${this.changes.length}`, creationTimestamp, generation: 1 };

@@ -143,6 +143,13 @@ export class World {
     this.#stockTaints(name);
   }
 
+  /** As the stock controller does, which leaves the time of the last heartbeat alone. */
+  markUnknown(name: string): void {
+    const ready = { type: "Ready", status: "Unknown", lastTransitionTime: timestamp(this.clock.now()) };
+    this.api.patch("nodes", name, { status: { conditions: [ready] } });
+    this.#stockTaints(name);
+  }
+
   readiness = (name: string): string | undefined => conditionOf(this.api.get("nodes", name), "Ready")?.status;
   isReady = (pod: string): boolean => conditionOf(this.api.get("pods", pod), "Ready")?.status === "True";
   status = (policy = "policy"): Json => this.api.get(POLICIES, policy).status;

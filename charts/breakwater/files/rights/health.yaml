@@ -8,6 +8,7 @@ alongside:
       verbs:
         - list
         - watch
+        - get
     - apiGroups:
         - breakwater.dev
       resources:
@@ -57,6 +58,7 @@ standalone:
       verbs:
         - list
         - watch
+        - get
     - apiGroups:
         - breakwater.dev
       resources:
