@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { checkSpotPlacement, winningRival } from "./spot-placement-check.ts";
+import { checkSpotPlacement } from "./spot-placement-check.ts";
 import { summarize } from "./validation.ts";
 
 const SPEC = { targetRef: { name: "web" }, podSplitThreshold: 3 };
@@ -44,42 +44,5 @@ describe("checkSpotPlacement", () => {
   ])("refuses %j", (change, message) => {
     const checked = checkSpotPlacement({ ...SPEC, ...change });
     expect(checked.valid ? "valid" : summarize(checked.problems)).toContain(message);
-  });
-});
-
-describe("winningRival", () => {
-  const placement = (name: string, day: number, change = {}, namespace = "shop") => ({
-    metadata: {
-      name,
-      namespace,
-      uid: name,
-      resourceVersion: "1",
-      generation: 1,
-      creationTimestamp: `2026-01-0${day}T00:00:00Z`,
-    },
-    spec: { ...SPEC, ...change },
-  });
-  const young = placement("young", 2);
-  const old = placement("old", 1);
-
-  it("is the older, then the first by name", () => {
-    const twin = placement("a-twin", 1);
-    expect(winningRival(young, [young, old, twin])).toBe(twin);
-    expect(winningRival(twin, [young, old, twin])).toBeUndefined();
-  });
-
-  it("is whichever is already accepted", () => {
-    const conditions = [{ type: "Ready", status: "True", reason: "Active", observedGeneration: 1 }];
-    const incumbent = { ...young, status: { conditions } };
-    expect(winningRival(old, [old, incumbent])).toBe(incumbent);
-  });
-
-  it.each([
-    ["disabled", placement("old", 1, { enabled: false })],
-    ["invalid", placement("old", 1, { podSplitThreshold: 0 })],
-    ["for another kind", placement("old", 1, { targetRef: { kind: "Rollout", name: "web" } })],
-    ["in another namespace", placement("old", 1, {}, "other")],
-  ])("is never one that is %s", (_what, other) => {
-    expect(winningRival(young, [young, other])).toBeUndefined();
   });
 });

@@ -1,5 +1,4 @@
 import { listOf, quote } from "../base/text.ts";
-import { byPrecedence } from "./conditions.ts";
 import type { Toleration } from "./core.ts";
 import { isLabelKey, isLabelValue } from "./label-syntax.ts";
 import { type SpotPlacement, type SpotPlacementSpec, spotPlacementSpec } from "./spot-placement.ts";
@@ -69,21 +68,6 @@ export function claimedWorkload({ metadata, spec }: SpotPlacement): string | und
   const checked = checkSpotPlacement(spec);
   const claims = checked.valid && checked.value.enabled && metadata.deletionTimestamp === undefined;
   return claims ? workloadKey(metadata.namespace, checked.value.targetRef) : undefined;
-}
-
-/** The placement that has this one's workload instead of it, if any. `all` may hold the placement itself. */
-export function winningRival(
-  placement: SpotPlacement,
-  all: readonly SpotPlacement[],
-): SpotPlacement | undefined {
-  const workload = claimedWorkload(placement);
-  if (workload === undefined) {
-    return undefined;
-  }
-  const ahead = all.filter(
-    (other) => byPrecedence(other, placement) < 0 && claimedWorkload(other) === workload,
-  );
-  return ahead.sort(byPrecedence)[0];
 }
 
 export function conflictMessage({ targetRef }: PlacementSettings, rival: SpotPlacement): string {

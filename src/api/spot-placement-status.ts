@@ -54,6 +54,10 @@ const rebalance = z.object({
   move: move.optional().describe("The move that is under way."),
   landings: z.array(landing).optional().describe("Pods that were moved to Spot in the last ten minutes."),
   failures: z.int().optional().describe("Moves that have failed in a row."),
+  noRoomFor: z
+    .string()
+    .optional()
+    .describe("The last pod that found no Spot room. Its siblings are tried first."),
   pause: z
     .object({
       until: z.string().describe("No move starts before this time."),
@@ -85,4 +89,3 @@ export const spotPlacementStatus = z
 export type SpotPlacementStatus = z.infer<typeof spotPlacementStatus>;
 export type RebalanceStatus = z.infer<typeof rebalance>;
 export type Move = z.infer<typeof move>;
-export type Landing = z.infer<typeof landing>;

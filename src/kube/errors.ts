@@ -46,6 +46,11 @@ export function isConflict(error: unknown): boolean {
   return hasStatus(error, 409);
 }
 
+/** Whether these words of the API server say that a webhook which fails closed could not be called. */
+export function isWebhookFailure(message: string): boolean {
+  return message.includes("failed calling webhook");
+}
+
 const LONGEST_ASKED_PAUSE_MS = 60_000;
 
 /** How long the server asked us to stay away, within reason. 0 if it did not. */

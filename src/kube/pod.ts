@@ -98,12 +98,12 @@ function shapeOf(raw: RawPod): PodShape {
   });
 }
 
-export function isFinished(pod: Pod): boolean {
+export function isFinished(pod: Pick<Pod, "phase">): boolean {
   return pod.phase === "Succeeded" || pod.phase === "Failed";
 }
 
 /** Neither terminating nor finished. */
-export function isLive(pod: Pod): boolean {
+export function isLive(pod: Pick<Pod, "metadata" | "phase">): boolean {
   return pod.metadata.deletionTimestamp === undefined && !isFinished(pod);
 }
 

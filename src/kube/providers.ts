@@ -32,6 +32,20 @@ export function sizeSelector(pool: NodePool, vcpus: number, memoryGi: number): L
   );
 }
 
+const WELL_KNOWN_LABELS = [
+  /^(topology|failure-domain\.beta)\.kubernetes\.io\/(zone|region)$/,
+  /^(beta\.|node\.)?kubernetes\.io\/(arch|os|instance-type|windows-build)$/,
+  /^topology\.[^/]+\/zone(-id)?$/,
+  /^karpenter\.[^/]+\//,
+  /^eks\.amazonaws\.com\/(instance-|compute-type$)/,
+  /^kubernetes\.azure\.com\/sku-/,
+];
+
+/** Whether Karpenter launches for a pod that selects this label, although no pool mentions it. */
+export function isWellKnownLabel(key: string): boolean {
+  return WELL_KNOWN_LABELS.some((pattern) => pattern.test(key));
+}
+
 interface RawEc2NodeClass extends KubeObject {
   status?: { subnets?: readonly { zone?: string }[] };
 }

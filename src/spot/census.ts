@@ -1,6 +1,9 @@
 // A workload's live pods, by where they were meant to go and where they are.
+
+import { sameData } from "../base/hash.ts";
 import { capacityTypeOf, type Node } from "../kube/node.ts";
 import { isLive, type Pod } from "../kube/pod.ts";
+import { requiredTerms } from "../kube/selectors.ts";
 import { isPinned, ON_DEMAND } from "./constraints.ts";
 import { type Tier, tierOf } from "./marks.ts";
 import type { Revision } from "./workloads.ts";
@@ -32,11 +35,19 @@ export function cohortOf(
 ): Cohort {
   const members = pods.filter(isLive).map((pod): Member => {
     const node = pod.nodeName === undefined ? undefined : nodeNamed(pod.nodeName);
-    const leftAlone = (): Intent => (revision.pinned || isPinned(pod.shape) ? "pinned" : "unmanaged");
+    const leftAlone = (): Intent => (revision.pinned || pinsItself(pod) ? "pinned" : "unmanaged");
     return { pod, node, intent: tierOf(pod) ?? leftAlone(), fact: factOf(node) };
   });
   const floorWanted = Math.min(threshold, members.length - count(members, "pinned"));
   return { revision, members, floorWanted, floorMissing: floorWanted - count(members, "floor") };
+}
+
+/** A floor pod keeps our affinity when it loses our marks, as after a cleanup. That is no pin of its own. */
+function pinsItself({ shape }: Pod): boolean {
+  const wasFloor = requiredTerms(shape.affinity)?.some((term) =>
+    term.matchExpressions?.some((each) => sameData(each, ON_DEMAND)),
+  );
+  return !wasFloor && isPinned(shape);
 }
 
 /** A pod whose node has vanished has none, as far as its users can tell. */

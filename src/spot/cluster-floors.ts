@@ -11,7 +11,7 @@ import { ledgerMetadata, ledgerName, ledgerOf } from "./ledger.ts";
 import { type Marked, reservationOf, tierOf } from "./marks.ts";
 
 /** A pod waits for each of these calls, so none queues behind the controllers' or backs off. */
-export const PROMPTLY = { urgent: true, retry: false, timeoutMs: 2500 };
+export const PROMPTLY = { urgent: true, lean: true, retry: false, timeoutMs: 2500 };
 
 /** A list costs the API server as much as the namespace is large. Reading one pod costs about this many listed. */
 const LISTED_PODS_PER_GET = 20;
@@ -107,9 +107,7 @@ export class ClusterFloors implements FloorSource {
 }
 
 function isLiveNow({ metadata, status }: RawPod): boolean {
-  return (
-    metadata.deletionTimestamp === undefined && status?.phase !== "Succeeded" && status?.phase !== "Failed"
-  );
+  return isLive({ metadata, phase: status?.phase ?? "Pending" });
 }
 
 /** A kept connection that has just been closed should not cost a pod its exact answer. */

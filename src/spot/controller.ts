@@ -21,6 +21,7 @@ import { noticesOf } from "./notices.ts";
 import { observe } from "./observe.ts";
 import { type Adoption, type PlacementPlan, type PlacementSnapshot, planPlacement } from "./plan.ts";
 import { MOST_MOVES } from "./rebalance.ts";
+import { RESERVATION_MS } from "./reservations.ts";
 import { followChanges } from "./triggers.ts";
 import type { View } from "./view.ts";
 import type { WebhookHealth } from "./webhook-health.ts";
@@ -35,6 +36,8 @@ export interface PlacementDeps {
 const ADOPTION_PATIENCE_MS = 3000;
 const ADOPTION_RETRY_MS = 1000;
 const PARALLEL_ADOPTIONS = 8;
+/** An adoption that waited in a queue, or was repeated, could land after its slot had passed on. */
+const WHILE_RESERVED = { urgent: true, retry: false, timeoutMs: RESERVATION_MS };
 /** Not the key of any placement. */
 const LABELS_KEY = "labels";
 
@@ -123,7 +126,7 @@ export class PlacementController {
     if (refusal !== undefined || (await this.#deps.webhook.confirm())) {
       return { podUid, refusal };
     }
-    return { podUid, refusal: "The webhook does not answer." };
+    return { podUid, refusal: "The webhook did not answer a test; breakwater doctor says why." };
   }
 
   /** Status first: its precondition shows that the plan rests on the present spec, and it records a move. */
@@ -170,7 +173,7 @@ export class PlacementController {
     }
     const { name, resourceVersion } = pod.metadata;
     const patch = { metadata: { resourceVersion, ...marksFor(pod, "floor", reservation) } };
-    if (await this.#term.client.patch(PODS, pod.metadata, patch).catch(ignoring(404, 409))) {
+    if (await this.#term.client.patch(PODS, pod.metadata, patch, WHILE_RESERVED).catch(ignoring(404, 409))) {
       const message = `Adopted the pod ${name}, which already runs on On-Demand, into the floor.`;
       this.#record(placement, { type: "Normal", reason: "Adopted", message });
     }

@@ -24,7 +24,8 @@ export function driftOf({ members, floorMissing }: Cohort, offers: Offers): Drif
     { to: "spot", candidates: floorMissing <= 0 ? firstThese(dear, []) : [] },
   ];
   const possible = drifts.filter(({ to }) => to === "floor" || offers.spot);
-  return possible.find(({ candidates }) => candidates.length > 0);
+  const open = possible.filter(({ candidates }) => candidates.length > 0);
+  return open.find(({ candidates }) => candidates.some(mayDisrupt)) ?? open[0];
 }
 
 /** Karpenter also takes a duration there. We do not time it, and leave the pod alone. */

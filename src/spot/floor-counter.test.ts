@@ -68,6 +68,19 @@ describe("a claim", () => {
     expect(sim.answers.filter((answer) => answer.fallback === "ledger_failed")).toHaveLength(3);
   });
 
+  it.each([
+    ["the ledger fails after it has taken the reservation", {}, { readLedger: "fail" }],
+    ["the cache has decided for the pod before", { readPods: "fail" }, {}],
+  ])("is not given a promised slot again when %s", async (_name, first, second) => {
+    const sim = world(1, { slowestPodMs: 2000 }, 1);
+    sim.faults = first;
+    sim.admit(0);
+    await sim.clock.advance(100);
+    sim.faults = second;
+    await sim.run(() => sim.admit(0));
+    expect(sim.tally()).toEqual({ floor: 1, overflow: 1 });
+  });
+
   it("reserves nothing for a preview, and waits for nothing for an adoption", async () => {
     const sim = world(1);
     await sim.run(() => sim.admit(0, { purpose: "preview" }));

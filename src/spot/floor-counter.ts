@@ -73,7 +73,11 @@ export class FloorCounter {
         },
       };
       const cancel = this.#deps.clock.after(patienceMs, () => {
-        claim.settle(claim.sawRoom ? { tier: "floor", fallback: "wait_ran_out" } : this.#byCache(floor));
+        this.#guess(
+          lane,
+          claim,
+          claim.sawRoom ? { tier: "floor", fallback: "wait_ran_out" } : this.#byCache(floor),
+        );
       });
       lane.claims.add(claim);
       if (running === undefined) {
@@ -103,7 +107,7 @@ export class FloorCounter {
         await this.#round(lane, batch);
       } catch (error) {
         this.#deps.onError(error);
-        settleAll(batch, this.#byCache(lane.floor));
+        batch.forEach((claim) => this.#guess(lane, claim, this.#byCache(lane.floor)));
       }
       if (lane.claims.size > 0 && !lane.stirred) {
         await this.#pause(lane);
@@ -155,8 +159,7 @@ export class FloorCounter {
     if (recorded === false) {
       return false;
     }
-    this.#reservations.see(made);
-    this.#reservations.keepUnrecorded(recorded ? [] : made);
+    this.#reservations.give(made);
     winners.forEach((claim, index) => {
       claim.settle({
         tier: "floor",
@@ -187,6 +190,14 @@ export class FloorCounter {
 
   #newReservation({ revisionUid }: Floor): Reservation {
     return { id: randomBytes(8).toString("hex"), revisionUid, at: this.#deps.clock.now().getTime() };
+  }
+
+  /** A pod that is floor by a second-best answer takes a slot too, or the next round would give that away again. */
+  #guess(lane: Lane, claim: Claim, verdict: Verdict): void {
+    const takesSlot = verdict.tier === "floor" && claim.purpose === "admit" && lane.claims.has(claim);
+    const made = takesSlot ? [this.#newReservation(lane.floor)] : [];
+    this.#reservations.give(made);
+    claim.settle({ ...verdict, reservation: made[0]?.id });
   }
 
   #byCache(floor: Floor): Verdict {

@@ -10,20 +10,21 @@ const LONGEST_BACKOFF_MS = 24 * 3_600_000;
 const MOST_LANDINGS = 200;
 
 /** The part of the status that outlasts a move. */
-export type MoveRecord = Pick<RebalanceStatus, "landings" | "failures" | "pause">;
+export type MoveRecord = Pick<RebalanceStatus, "landings" | "failures" | "pause" | "noRoomFor">;
 
 export function later(now: Date, delayMs: number): string {
   return timestamp(new Date(now.getTime() + delayMs));
 }
 
 /** Drops what has run out. Once the last move has outlived its probation, earlier failures are forgiven. */
-export function age({ landings = [], failures, pause }: MoveRecord, now: Date): MoveRecord {
+export function age({ landings = [], failures, pause, noRoomFor }: MoveRecord, now: Date): MoveRecord {
   const running = landings.filter((landing) => new Date(landing.until) > now);
   const forgiven = landings.length > 0 && running.length === 0;
   return {
     landings: running.length > 0 ? running : undefined,
     failures: forgiven ? undefined : failures,
     pause: pause && new Date(pause.until) > now ? pause : undefined,
+    noRoomFor,
   };
 }
 

@@ -42,6 +42,26 @@ const CASES: [string, boolean, Manifest[], Demand?][] = [
     { nodeSelector: { team: "x" } },
   ],
   [
+    "a pod that is bound to a managed node group",
+    false,
+    [nodePool("a"), node("n", { labels: { "eks.amazonaws.com/nodegroup": "g" } })],
+    { nodeSelector: { "eks.amazonaws.com/nodegroup": "g" } },
+  ],
+  [
+    "a label that the provider sets",
+    true,
+    [SPOT_POOL, nodePool("a")],
+    { nodeSelector: { "karpenter.k8s.aws/instance-family": "m6i" } },
+  ],
+  [
+    "tainted Spot that spotTolerations open, beside a system pool",
+    false,
+    [
+      nodePool("s", { capacityTypes: ["spot"], taints: [{ key: "spot", effect: "NoSchedule" }] }),
+      nodePool("a", { taints: [GPU_TAINT] }),
+    ],
+  ],
+  [
     "a pod that nothing suits yet, in a cluster with On-Demand",
     true,
     [nodePool("a")],
@@ -58,7 +78,7 @@ describe("offersOnDemand", () => {
         pools: ofKind("NodePool").map(trimNodePool),
         nodes: () => ofKind("Node").map(trimNode),
       };
-      expect(offersOnDemand(supply, demand)).toBe(offered);
+      expect(offersOnDemand(supply, demand, [{ key: "spot", operator: "Exists" }])).toBe(offered);
     },
   );
 });

@@ -3,6 +3,7 @@ import type { Requirement, Toleration } from "../api/core.ts";
 import { CAPACITY_TYPE_LABEL, NODE_POOL_LABEL } from "../api/names.ts";
 import { capacityTypeOf, type Node } from "../kube/node.ts";
 import { listedValues, type NodePool, poolAllows } from "../kube/node-pool.ts";
+import { isWellKnownLabel } from "../kube/providers.ts";
 import {
   admitsNode,
   admitsValue,
@@ -11,7 +12,7 @@ import {
   requiredTerms,
   requirementsOf,
 } from "../kube/selectors.ts";
-import { repellingTaints } from "../kube/taints.ts";
+import { lastingTaints, repellingTaints } from "../kube/taints.ts";
 import { ON_DEMAND, SPOT } from "./constraints.ts";
 
 export interface Supply {
@@ -24,19 +25,16 @@ export interface Demand extends NodeConstraints {
   tolerations?: readonly Toleration[];
 }
 
-/** Kubernetes and the providers set these on every node, so a pool need not list them. */
-const WELL_KNOWN_LABEL =
-  /^([^/]*\.)?(kubernetes\.io|k8s\.io|k8s\.aws|amazonaws\.com|azure\.com|karpenter\.[^/]+)\//;
-/** Taints that come and go with a node's state. */
-const PASSING_TAINT =
-  /^(node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io|karpenter\.sh|breakwater\.dev)\//;
-
 /** False where requiring On-Demand would keep the pod Pending for ever. */
-export function offersOnDemand(supply: Supply, demand: Demand): boolean {
+export function offersOnDemand(
+  supply: Supply,
+  demand: Demand,
+  spotTolerations: readonly Toleration[],
+): boolean {
   if (serves(supply, demand, ON_DEMAND.values)) {
     return true;
   }
-  if (serves(supply, demand, undefined)) {
+  if (serves(supply, tolerating(demand, spotTolerations), undefined)) {
     return false;
   }
   // Nothing suits this pod yet, so the cluster as a whole decides. An empty one may still get anything.
@@ -46,6 +44,10 @@ export function offersOnDemand(supply: Supply, demand: Demand): boolean {
 
 export function offersSpot(supply: Supply, demand: Demand): boolean {
   return serves(supply, demand, SPOT.values);
+}
+
+export function tolerating(demand: Demand, more: readonly Toleration[]): Demand {
+  return { ...demand, tolerations: [...(demand.tolerations ?? []), ...more] };
 }
 
 /** With no `types`, any capacity will do. */
@@ -60,7 +62,7 @@ function serves(supply: Supply, demand: Demand, types: readonly string[] | undef
 }
 
 function nodeSuits(node: Node, demand: Demand): boolean {
-  const lasting = node.taints.filter((taint) => !PASSING_TAINT.test(taint.key));
+  const lasting = lastingTaints(node.taints);
   return repellingTaints(lasting, demand.tolerations).length === 0 && admitsNode(demand, node.metadata);
 }
 
@@ -84,7 +86,7 @@ function canMeet(pool: NodePool, requirement: Requirement): boolean {
     return admitsValue(requirement, pool.metadata.name);
   }
   if (!pool.requirements.some((own) => own.key === key)) {
-    return WELL_KNOWN_LABEL.test(key) || admitsValue(requirement, undefined);
+    return isWellKnownLabel(key) || admitsValue(requirement, undefined);
   }
   const listed = listedValues(pool, key);
   if (listed !== undefined) {

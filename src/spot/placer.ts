@@ -118,7 +118,7 @@ export class Placer {
     if (tier === "overflow") {
       return { tier, required: placementStrategy === "require", tolerations: spotTolerations };
     }
-    const required = offersOnDemand(this.#view.supply(), pod.spec);
+    const required = offersOnDemand(this.#view.supply(), pod.spec, spotTolerations);
     if (!required && !dryRun) {
       this.#fallbacks.inc({ cause: "no_on_demand" });
     }

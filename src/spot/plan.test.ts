@@ -1,7 +1,11 @@
 import { describe, expect, it } from "vitest";
 import { expectSoundStatus } from "../../test/support/conditions.ts";
+import { nodePool } from "../../test/support/objects.ts";
 import { NOW, podOf, type Scenario, snapshotOf } from "../../test/support/placement-snapshots.ts";
 import { findCondition } from "../api/conditions.ts";
+import { trimNodePool } from "../kube/node-pool.ts";
+import { narrowAffinity } from "../kube/selectors.ts";
+import { ON_DEMAND } from "./constraints.ts";
 import { noticesOf } from "./notices.ts";
 import { planPlacement } from "./plan.ts";
 
@@ -51,6 +55,19 @@ describe("Balanced", () => {
       reason,
       message: expect.stringContaining(words),
     });
+  });
+
+  it("does not take spotTolerations for the pods' own", () => {
+    const tolerations = [{ key: "spot", operator: "Exists" }];
+    const pool = nodePool("a", {
+      capacityTypes: ["spot", "on-demand"],
+      taints: [{ key: "spot", effect: "NoSchedule" }],
+    });
+    const { status } = plan([podOf("p", "floor spot", { spec: { tolerations } })], {
+      spec: { spotTolerations: tolerations },
+      supply: { pools: [trimNodePool(pool as never)], nodes: () => [] },
+    });
+    expect(findCondition(status, "Balanced")?.reason).toBe("NoOnDemand");
   });
 
   it.each([
@@ -108,6 +125,11 @@ describe("adoption", () => {
 
   it("takes only as many unmanaged pods on On-Demand as are missing, ready ones first", () => {
     expect(plan(pods, TWO).adoptions.map(({ pod }) => pod.metadata.name)).toEqual(["p4"]);
+  });
+
+  it("takes back a floor pod that has lost our marks and kept our affinity", () => {
+    const spec = { affinity: narrowAffinity(undefined, [ON_DEMAND]) };
+    expect(plan([podOf("cleaned", "unmanaged on-demand", { spec })]).adoptions).toHaveLength(1);
   });
 
   it.each<[string, Scenario]>([

@@ -1,16 +1,17 @@
-import { type Finding, ready, statusBase } from "../api/conditions.ts";
-import { keyOf } from "../api/core.ts";
+import { type Finding, findCondition, ready, statusBase } from "../api/conditions.ts";
+import { keyOf, type Toleration } from "../api/core.ts";
 import type { SpotPlacement } from "../api/spot-placement.ts";
 import { conflictMessage, type PlacementSettings } from "../api/spot-placement-check.ts";
 import type { SpotPlacementStatus } from "../api/spot-placement-status.ts";
 import { type Checked, summarize } from "../api/validation.ts";
+import { sameData } from "../base/hash.ts";
 import { countOf } from "../base/text.ts";
 import type { Pod } from "../kube/pod.ts";
 import { balanceOf, countsOf, type Offers } from "./balance.ts";
 import { adoptable, type Cohort } from "./census.ts";
-import { ownShape } from "./constraints.ts";
+import { isPinned, ownShape } from "./constraints.ts";
 import { type Floor, floorOf } from "./floor.ts";
-import { offersOnDemand, offersSpot, type Supply } from "./offers.ts";
+import { type Demand, offersOnDemand, offersSpot, type Supply, tolerating } from "./offers.ts";
 import { planRebalance, type RebalancePlan, type RebalanceSnapshot } from "./rebalance.ts";
 import type { WebhookState } from "./webhook-health.ts";
 import type { Workload } from "./workloads.ts";
@@ -77,9 +78,20 @@ function planForWorkload(
   const offers = offersTo(snapshot, settings);
   const key = keyOf(placement.metadata);
   const previous = placement.status?.rebalance;
+  const balanced = findCondition(placement.status, "Balanced");
+  const unbalancedSince = balanced?.status === "False" ? balanced.lastTransitionTime : undefined;
   const rebalance = settings.rebalance
     ? planRebalance(
-        { ...snapshot, key, settings, workload, offers, previous, webhookWorks: accepted.holds },
+        {
+          ...snapshot,
+          key,
+          settings,
+          workload,
+          offers,
+          previous,
+          unbalancedSince,
+          webhookWorks: accepted.holds,
+        },
         now,
       )
     : undefined;
@@ -96,16 +108,27 @@ function planForWorkload(
   };
 }
 
-/** One pod of each revision speaks for its siblings. */
 function offersTo({ cohorts, supply }: PlacementSnapshot, { spotTolerations }: PlacementSettings): Offers {
-  const samples = cohorts.flatMap(({ members }) => members.find(({ intent }) => intent !== "pinned") ?? []);
-  const shapes = samples.map(({ pod }) => ownShape(pod));
+  const demands = cohorts.flatMap((cohort) => demandOf(cohort, spotTolerations) ?? []);
   return {
-    onDemand: shapes.every((shape) => offersOnDemand(supply, shape)),
-    spot: shapes.every((shape) =>
-      offersSpot(supply, { ...shape, tolerations: [...shape.tolerations, ...spotTolerations] }),
-    ),
+    onDemand: demands.every((demand) => offersOnDemand(supply, demand, spotTolerations)),
+    spot: demands.every((demand) => offersSpot(supply, tolerating(demand, spotTolerations))),
   };
+}
+
+/** What a revision's pods asked for before we placed them. One to which we added no toleration shows it best. */
+function demandOf({ members }: Cohort, spotTolerations: readonly Toleration[]): Demand | undefined {
+  const plain = members.find(
+    ({ intent, pod }) => intent === "unmanaged" || (intent === "floor" && isPinned(pod.shape)),
+  );
+  if (plain !== undefined) {
+    return ownShape(plain.pod);
+  }
+  const placed = members.find(({ intent }) => intent !== "pinned");
+  const shape = placed && ownShape(placed.pod);
+  const isOwn = (toleration: Toleration): boolean =>
+    !spotTolerations.some((ours) => sameData(ours, toleration));
+  return shape && { ...shape, tolerations: shape.tolerations.filter(isOwn) };
 }
 
 function missingTargetMessage(

@@ -7,6 +7,7 @@ import type { Hold } from "../capacity/hold.ts";
 import {
   antiAffinityOf,
   type Neighbours,
+  podAffinityFor,
   refusedNodes,
   requiredSpreadOf,
 } from "../capacity/refused-nodes.ts";
@@ -36,7 +37,7 @@ export function avoidHash(placementKey: string): string {
 }
 
 /**
- * The hold has the pod's size, node constraints and preferences. It cannot have its rules about other pods,
+ * The hold has the pod's size, constraints and preferences. It cannot have its rules against other pods,
  * since it would then delay them, so it keeps to the pod's zone and off labelled nodes instead.
  */
 export function proofFor(
@@ -57,7 +58,10 @@ export function proofFor(
     slot: pod.metadata.uid,
     requests,
     nodeSelector,
-    affinity: narrowAffinity({ nodeAffinity: affinity?.nodeAffinity }, requirements),
+    affinity: narrowAffinity(
+      { nodeAffinity: affinity?.nodeAffinity, podAffinity: podAffinityFor(pod) },
+      requirements,
+    ),
     tolerations: [...tolerations, ...spotTolerations],
     endsAt,
   };

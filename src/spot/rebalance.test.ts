@@ -83,6 +83,37 @@ describe("a move to Spot", () => {
     expect(story.minutesUntil(pause?.until)).toBe(1);
   });
 
+  it("tries each pod in turn while none finds room", () => {
+    const story = new Story();
+    const pods = [...DRIFTED, "overflow on-demand"];
+    const tried = [1, 2, 3].map(() => {
+      const { move } = story.step(pods);
+      story.wait(5 * MINUTE_MS);
+      story.step(pods);
+      story.wait(MINUTE_MS);
+      return move?.pod;
+    });
+    expect(tried).toEqual(["p1", "p2", "p1"]);
+  });
+
+  it("asks a budget that stays closed less and less often, down to once a minute", () => {
+    const story = new Story();
+    const seconds = [0, 5, 60].map((minutes) => {
+      story.wait(minutes * MINUTE_MS);
+      return 60 * story.minutesUntil(story.step(DRIFTED, {}, "no budget").wakeAt?.toISOString());
+    });
+    expect(seconds).toEqual([5, 30, 60]);
+  });
+
+  it("has a hold that must be beside the pods that its pod must be beside", () => {
+    const term = { topologyKey: "kubernetes.io/hostname", labelSelector: { matchLabels: { app: "db" } } };
+    const spec = { affinity: { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } } };
+    const { proof } = new Story().step([DRIFTED[0]!, podOf("p1", DRIFTED[1]!, { spec })]);
+    expect(proof?.hold?.affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution).toEqual([
+      { ...term, namespaces: ["shop"] },
+    ]);
+  });
+
   it("drops its hold when the budget closes", () => {
     const story = new Story();
     story.step(DRIFTED);
@@ -145,6 +176,15 @@ describe("the choice of a move", () => {
     ],
     ["takes a floor pod off Spot", ["floor spot", "overflow on-demand"], {}, { pod: "p0", to: "floor" }],
     ["shrinks a floor that is too large", ["floor on-demand", "floor spot"], {}, { pod: "p1", to: "spot" }],
+    [
+      "passes over a floor pod that may not be moved",
+      [
+        podOf("p0", "floor spot", { annotations: { "karpenter.sh/do-not-disrupt": "true" } }),
+        "overflow on-demand",
+      ],
+      {},
+      { pod: "p1", to: "spot" },
+    ],
     ["moves an unmanaged pod too", ["floor on-demand", "unmanaged on-demand"], {}, { pod: "p1", to: "spot" }],
   ])("%s", (_what, pods, scenario, move) => {
     expect(new Story().step(pods, scenario).move).toMatchObject(move);

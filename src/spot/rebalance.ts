@@ -28,6 +28,7 @@ const PROOF_MS = 5 * 60_000;
 const NO_ROOM_PAUSE_MS = 60_000;
 const EVICTION_MS = 15_000;
 const RETRY_MS = 5000;
+const LONGEST_RETRY_MS = 60_000;
 
 export interface RebalanceSnapshot {
   key: string;
@@ -37,6 +38,7 @@ export interface RebalanceSnapshot {
   offers: Offers;
   neighbours: Neighbours;
   previous?: RebalanceStatus;
+  unbalancedSince?: string;
   webhookWorks: boolean;
   /** False while other workloads have all the moves that may run at once. */
   hasTurn: boolean;
@@ -142,7 +144,9 @@ function pursue(situation: Situation, drift: Drift, move: Move | undefined): Ste
   if (move !== undefined && underWay !== undefined) {
     return followProof(situation, move, underWay);
   }
-  const [mover] = movable;
+  // One pod that can find no room, as in a zone with no Spot, must not keep the others from their move.
+  const tried = movable.findIndex(({ pod }) => pod.metadata.name === situation.record.noRoomFor);
+  const mover = movable[(tried + 1) % movable.length];
   if (mover === undefined) {
     return { message: "Each pod that should move is marked karpenter.sh/do-not-disrupt." };
   }
@@ -180,20 +184,27 @@ function followProof(situation: Situation, move: Move, mover: Member): Step {
   if (endsAt <= now) {
     const cause = `No Spot room was found for ${move.pod} in five minutes.${trouble}`;
     const pause = { until: later(now, NO_ROOM_PAUSE_MS), cause };
-    return { record: { ...record, pause }, outcome: { to: "spot", result: "no_room", message: cause } };
+    return {
+      record: { ...record, pause, noRoomFor: move.pod },
+      outcome: { to: "spot", result: "no_room", message: cause },
+    };
   }
   const message = `Looking for Spot room for ${move.pod}.${trouble}`;
   return { move, message, proof: misplaced ? { ...proof, hold: undefined } : proof, wakeAt: endsAt };
 }
 
 function lackOfPermit(situation: Situation, mover: Member): Step | undefined {
-  const { permit } = situation;
+  const { permit, unbalancedSince, now } = situation;
   if (permit?.podUid !== mover.pod.metadata.uid) {
     return { ask: mover.pod };
   }
-  return permit.refusal === undefined
-    ? undefined
-    : retry(situation, `${nameOf(mover)} cannot be evicted now: ${permit.refusal}`);
+  if (permit.refusal === undefined) {
+    return undefined;
+  }
+  // Each question is a dry run, and a budget can stay closed for good.
+  const waitedMs = unbalancedSince === undefined ? 0 : now.getTime() - Date.parse(unbalancedSince);
+  const delayMs = Math.min(LONGEST_RETRY_MS, Math.max(RETRY_MS, waitedMs / 10));
+  return retry(situation, `${nameOf(mover)} cannot be evicted now: ${permit.refusal}`, delayMs);
 }
 
 function evict(situation: Situation, mover: Member, to: Move["to"]): Step {
@@ -252,8 +263,8 @@ function fail({ record, now }: Situation, to: Move["to"], cause: string): Step {
   return { record: withFailure(record, cause, now), outcome: { to, result: "failed", message: cause } };
 }
 
-function retry({ now }: Situation, message: string): Step {
-  return { message, wakeAt: new Date(now.getTime() + RETRY_MS) };
+function retry({ now }: Situation, message: string, delayMs = RETRY_MS): Step {
+  return { message, wakeAt: new Date(now.getTime() + delayMs) };
 }
 
 function moveOf({ members, now }: Situation, { pod }: Member, to: Move["to"], phase: Move["phase"]): Move {

@@ -19,12 +19,12 @@ export interface Reading {
 export class Reservations {
   readonly #seen: Recent<void>;
   readonly #redeemed: Recent<void>;
-  readonly #unrecorded: Recent<Reservation>;
+  readonly #given: Recent<Reservation>;
 
   constructor(clock: Clock) {
     this.#seen = new Recent(clock, MEMORY_MS);
     this.#redeemed = new Recent(clock, MEMORY_MS);
-    this.#unrecorded = new Recent(clock, MEMORY_MS);
+    this.#given = new Recent(clock, MEMORY_MS);
   }
 
   /** Starts their time, unless it runs already. */
@@ -39,10 +39,11 @@ export class Reservations {
     this.#redeemed.note(id);
   }
 
-  /** The ledger could not take these. They still bind this replica. */
-  keepUnrecorded(reservations: readonly Reservation[]): void {
+  /** This replica has given these out. They bind it also while the ledger cannot be read or written. */
+  give(reservations: readonly Reservation[]): void {
+    this.see(reservations);
     for (const reservation of reservations) {
-      this.#unrecorded.note(reservation.id, reservation);
+      this.#given.note(reservation.id, reservation);
     }
   }
 
@@ -52,10 +53,8 @@ export class Reservations {
    */
   outstanding(floor: Floor, ledger: Ledger | undefined, reading: Reading): Reservation[] {
     const arrived = new Set(reading.pods.map((pod) => pod.reservation));
-    const unrecorded = this.#unrecorded
-      .values()
-      .filter(({ revisionUid }) => revisionUid === floor.revisionUid);
-    const all = new Map([...(ledger?.reservations ?? []), ...unrecorded].map((each) => [each.id, each]));
+    const given = this.#given.values().filter(({ revisionUid }) => revisionUid === floor.revisionUid);
+    const all = new Map([...(ledger?.reservations ?? []), ...given].map((each) => [each.id, each]));
     return [...all.values()].filter(({ id, revisionUid, at }) => {
       const lapsed =
         reading.beganMs - this.#seen.notedMs(id) >= RESERVATION_MS ||

@@ -8,7 +8,7 @@ import { PODS } from "../kube/resources.ts";
 export type ProbeResult =
   | { outcome: "reached" }
   | { outcome: "unreachable"; cause: string }
-  /** Something else refused the pod, such as a quota. Had the call to us failed, that would have come first. */
+  /** Something else refused the pod, such as a quota. Only a mutating webhook can do so before we are called. */
   | { outcome: "refused"; cause: string };
 
 /** Asks the API server to call the webhook, with a dry run of a pod in our namespace. Nothing is stored. */

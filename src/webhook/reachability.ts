@@ -4,6 +4,7 @@ import { backoffMs } from "../base/backoff.ts";
 import { sameData } from "../base/hash.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { PodSettings } from "../capacity/own-pod.ts";
+import { isWebhookFailure } from "../kube/errors.ts";
 import { NAMESPACES } from "../kube/resources.ts";
 import { matchesSelector } from "../kube/selectors.ts";
 import type { Store } from "../kube/store.ts";
@@ -93,15 +94,15 @@ export class Reachability implements WebhookHealth {
   }
 
   async confirm(): Promise<boolean> {
-    const works = (await this.#whyUnavailable()) === undefined;
-    if (!works) {
+    const { why, inconclusive } = await this.#test();
+    if (why !== undefined) {
       this.doubt();
     }
-    return works;
+    return why === undefined && !inconclusive;
   }
 
   async #check(): Promise<Date | undefined> {
-    const why = await this.#whyUnavailable();
+    const { why } = await this.#test();
     if (why === undefined) {
       this.#failures = 0;
       this.#enter({ is: "available" });
@@ -115,7 +116,8 @@ export class Reachability implements WebhookHealth {
     return new Date(this.#term.clock.now().getTime() + backoffMs(RETRY, this.#failures));
   }
 
-  async #whyUnavailable(): Promise<string | undefined> {
+  /** Says why the webhook is unavailable, if it is. */
+  async #test(): Promise<{ why?: string; inconclusive?: boolean }> {
     const { configuration } = this.#keeper;
     const unusable = this.#keeper.whyUnusable();
     const [placing, probing] = [PLACEMENT_WEBHOOK, PROBE_WEBHOOK].map((name) =>
@@ -124,14 +126,17 @@ export class Reachability implements WebhookHealth {
     // The probe speaks for the placing webhook only while the two are called in the same way.
     if (placing === undefined || !sameData(placing.clientConfig, probing?.clientConfig)) {
       const fact = `The webhooks ${PLACEMENT_WEBHOOK} and ${PROBE_WEBHOOK} do not have the same clientConfig.`;
-      return unusable ?? `${fact} Apply the chart again, or run with --install.`;
+      return { why: unusable ?? `${fact} Apply the chart again, or run with --install.` };
     }
     const result = await probeWebhook(this.#term.client, this.#podSettings);
     // A call that worked outweighs the objects: replicas serve on from memory when the Secret has gone.
     if (result.outcome === "reached") {
-      return undefined;
+      return {};
     }
-    return unusable ?? (result.outcome === "unreachable" ? unreachable(result.cause) : undefined);
+    if (result.outcome === "unreachable") {
+      return { why: unusable ?? unreachable(result.cause) };
+    }
+    return { why: unusable, inconclusive: isWebhookFailure(result.cause) };
   }
 
   #enter(state: WebhookState): void {

@@ -75,7 +75,7 @@ function placementFindings({ key, settings, floor, overflow }: PlacedWorkload, s
   const remedy = (type: string): string =>
     `Add ${type} to the ${CAPACITY_TYPE_LABEL} requirement of a NodePool that these pods can use.`;
   const findings: Finding[] = [];
-  if (!offersOnDemand(supply, floor)) {
+  if (!offersOnDemand(supply, floor, settings.spotTolerations)) {
     const message = `No NodePool or node offers On-Demand to the placement ${key}, so it has no floor.`;
     findings.push(error(message, remedy("on-demand")));
   }

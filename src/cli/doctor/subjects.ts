@@ -6,7 +6,7 @@ import type { Warmup } from "../../api/warmup.ts";
 import { checkWarmup, type WarmupConfig } from "../../api/warmup-check.ts";
 import type { NodePool } from "../../kube/node-pool.ts";
 import { isPinned } from "../../spot/constraints.ts";
-import type { Demand } from "../../spot/offers.ts";
+import { type Demand, tolerating } from "../../spot/offers.ts";
 import { type Facts, need } from "./facts.ts";
 
 export interface WarmedPool {
@@ -53,7 +53,6 @@ export function placedWorkloads(facts: Facts): PlacedWorkload[] {
     if (floor === undefined || isPinned(floor)) {
       return [];
     }
-    const tolerations = [...(floor.tolerations ?? []), ...settings.spotTolerations];
-    return [{ key, settings, floor, overflow: { ...floor, tolerations } }];
+    return [{ key, settings, floor, overflow: tolerating(floor, settings.spotTolerations) }];
   });
 }

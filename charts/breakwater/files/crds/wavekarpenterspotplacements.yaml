@@ -279,6 +279,9 @@ spec:
                     failures:
                       type: integer
                       description: Moves that have failed in a row.
+                    noRoomFor:
+                      type: string
+                      description: The last pod that found no Spot room. Its siblings are tried first.
                     pause:
                       type: object
                       description: Set while the workload backs off.
