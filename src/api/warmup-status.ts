@@ -87,6 +87,9 @@ export const warmupStatus = z
           .string()
           .optional()
           .describe("Set when no instance type fits the buffered size: a hash of what was refused."),
+        headroom: quantities
+          .optional()
+          .describe("What the pool's limits left free when that size was refused."),
       })
       .optional()
       .describe("The size of a hold."),

@@ -2,10 +2,12 @@ import type { KubeObject } from "../api/core.ts";
 import { JOB_LABEL, type JobName, OWNER_ANNOTATION, ROLE_LABEL } from "../api/names.ts";
 import { earliest } from "../base/clock.ts";
 import { forEachLimited } from "../base/concurrency.ts";
-import { hasStatus, ignoring } from "../kube/errors.ts";
+import type { NewObject } from "../kube/client.ts";
+import { hasStatus, ignoring, isWebhookFailure } from "../kube/errors.ts";
 import { isFinished, POD_WATCH, type Pod } from "../kube/pod.ts";
 import { PODS } from "../kube/resources.ts";
 import type { Index, Store } from "../kube/store.ts";
+import type { PodSpec } from "../kube/wire.ts";
 import type { Replica } from "../runtime/job.ts";
 import { HOLD_GATE, type Hold, holdPod } from "./hold.ts";
 import type { Owner, PodSettings, Role, WantedPod } from "./own-pod.ts";
@@ -86,7 +88,9 @@ export class OwnPods {
     await this.remove([...unwanted, ...lapsed.filter((pod) => !young.includes(pod))]);
 
     const existingNames = new Set(existing.map((pod) => pod.metadata.name));
-    const refusal = await this.#create(wanted.filter((pod) => !existingNames.has(pod.name)));
+    const refusal = await this.#create(
+      wanted.flatMap(({ name, manifest }) => (existingNames.has(name) ? [] : (manifest ?? []))),
+    );
     const retryAt = refusal === undefined ? undefined : new Date(now.getTime() + REFUSAL_RETRY_MS);
     return { refusal, retryAt: earliest(retryAt, ...young.map(replaceableAt)) };
   }
@@ -112,24 +116,33 @@ export class OwnPods {
     });
   }
 
-  /** Stops at the first refusal, which the rest would meet too. A taken name means that the cache is behind. */
-  async #create(pods: readonly WantedPod[]): Promise<string | undefined> {
-    let refusal: string | undefined;
-    await forEachLimited(pods, PARALLEL_WRITES, async ({ manifest }) => {
-      try {
-        if (refusal === undefined) {
-          await this.#deps.client.create(PODS, manifest).catch(ignoring(409));
-        }
-      } catch (error) {
-        if (!hasStatus(error, 400, 403, 404, 422)) {
-          throw error;
-        }
-        // Without the pod's name, so that status does not change with whichever pod was refused first.
-        refusal ??= error.message.replace(/^pods? "[^"]*" /i, "the pod ");
+  /** After a refusal, pods with the same containers are not tried: they would meet it too. */
+  async #create(manifests: readonly NewObject[]): Promise<string | undefined> {
+    const refusals = new Map<string, string>();
+    await forEachLimited(manifests, PARALLEL_WRITES, async (manifest) => {
+      const likeness = JSON.stringify((manifest.spec as PodSpec).containers);
+      const refusal = refusals.has(likeness)
+        ? undefined
+        : await this.#deps.client.create(PODS, manifest).then(() => undefined, refusalIn);
+      if (refusal !== undefined) {
+        refusals.set(likeness, refusal);
       }
     });
-    return refusal;
+    return [...refusals.values()].sort()[0];
   }
+}
+
+/** Throws whatever is worth another try soon, such as the conflict that a quota answers a race with. */
+function refusalIn(error: unknown): string | undefined {
+  // The cache is behind.
+  if (hasStatus(error, 409) && error.reason === "AlreadyExists") {
+    return undefined;
+  }
+  if (hasStatus(error, 400, 403, 404, 422) || (hasStatus(error, 500) && isWebhookFailure(error.message))) {
+    // Without the pod's name, so that status does not change with whichever pod was refused first.
+    return error.message.replace(/^pods? "[^"]*" /i, "the pod ");
+  }
+  throw error;
 }
 
 function replaceableAt(pod: Pod): Date {

@@ -59,13 +59,13 @@ test("only the warmup's own images are pulled with the operator's secrets", () =
 test("a puller stays until status has its results, and no image is tried twice", () => {
   const pullers = [puller([DONE, waiting("ErrImagePull")])];
   const told = plan({ pullers });
-  expect(told.pulls).toEqual([PULL]);
+  expect([told.keep, told.pulls]).toEqual([pullers, []]);
   expect(told.status).toMatchObject({
     nodesDone: 1,
     failures: [{ image: "b:1", reason: "ErrImagePull: why" }],
   });
-  expect(plan({ pullers, before: told.status })).toEqual({ pulls: [], status: told.status });
-  expect(plan({ before: told.status })).toEqual({ pulls: [], status: told.status });
+  expect(plan({ pullers, before: told.status })).toEqual({ keep: [], pulls: [], status: told.status });
+  expect(plan({ before: told.status })).toEqual({ keep: [], pulls: [], status: told.status });
 });
 
 test("a new image is pulled by itself, and one that is no longer wanted is forgotten", () => {
@@ -76,8 +76,8 @@ test("a new image is pulled by itself, and one that is no longer wanted is forgo
 
 test("a puller may finish after its hold is taken, but not after its node has gone", () => {
   const pullers = [puller([])];
-  expect(plan({ pullers, warmNodes: [] }).pulls).toEqual([PULL]);
-  expect(plan({ pullers, warmNodes: [], nodes: new Map() }).pulls).toEqual([]);
+  expect(plan({ pullers, warmNodes: [] }).keep).toEqual(pullers);
+  expect(plan({ pullers, warmNodes: [], nodes: new Map() }).keep).toEqual([]);
 });
 
 test("Windows nodes get no puller", () => {

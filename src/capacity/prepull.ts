@@ -18,6 +18,9 @@ export interface PrepullSnapshot {
 }
 
 export interface PrepullPlan {
+  /** The pullers that stay. */
+  keep: Pod[];
+  /** Those that are to be made. */
   pulls: Pull[];
   status: PrepullStatus;
 }
@@ -36,23 +39,27 @@ export function planPrepull(snapshot: PrepullSnapshot): PrepullPlan {
   const recorded = readAttempts(before);
   const attempts = readAttempts(before);
   const reasons = new Map(before?.failures.map(({ image, reason }) => [image, reason]));
+  const keep: Pod[] = [];
   const pulls: Pull[] = [];
 
   for (const puller of snapshot.pullers) {
     const node = nodes.get(puller.nodeName ?? "");
     const untold = puller.shape.images.filter(
-      (image) => marks.has(image) && !recorded.get(puller.nodeName ?? "")?.has(markOf(image)),
+      (image) => marks.has(image) && !recorded.get(puller.nodeName ?? "")?.has(marks.get(image) ?? ""),
     );
     // A puller goes only once status has its results, so that a crash in between loses nothing.
     if (node === undefined || !isWarm(node) || untold.length === 0) {
       continue;
     }
     const { name } = node.metadata;
-    pulls.push({ node: name, source: sourceOf(puller), images: puller.shape.images, tolerations });
+    keep.push(puller);
     for (const { image, failure } of pullResults(puller) ?? []) {
       attempts.set(
         name,
-        (attempts.get(name) ?? new Map<string, boolean>()).set(markOf(image), failure === undefined),
+        (attempts.get(name) ?? new Map<string, boolean>()).set(
+          marks.get(image) ?? markOf(image),
+          failure === undefined,
+        ),
       );
       reasons.set(image, failure ?? reasons.get(image) ?? "");
     }
@@ -64,7 +71,7 @@ export function planPrepull(snapshot: PrepullSnapshot): PrepullPlan {
     .map((node) => node.metadata.name);
   const isTried = (node: string, image: string): boolean =>
     attempts.get(node)?.has(marks.get(image) ?? "") === true;
-  const busy = new Set(pulls.map(({ node, source }) => `${node} ${source}`));
+  const busy = new Set(keep.map((puller) => `${puller.nodeName} ${sourceOf(puller)}`));
   for (const node of targets) {
     for (const source of ["listed", "seen"] as const) {
       const untried = images[source].filter((image) => !isTried(node, image));
@@ -74,7 +81,11 @@ export function planPrepull(snapshot: PrepullSnapshot): PrepullPlan {
     }
   }
 
-  const kept = keptAttempts(attempts, nodes, new Set([...targets, ...pulls.map((pull) => pull.node)]));
+  const kept = keptAttempts(
+    attempts,
+    nodes,
+    new Set([...targets, ...keep.map((puller) => puller.nodeName ?? "")]),
+  );
   const failed = [...marks].filter(([, mark]) =>
     [...kept.values()].some((tried) => tried.get(mark) === false),
   );
@@ -85,7 +96,7 @@ export function planPrepull(snapshot: PrepullSnapshot): PrepullPlan {
     failures: failed.map(([image]) => ({ image, reason: reasons.get(image) ?? "" })),
     tried: writeAttempts(kept, new Set(marks.values())),
   };
-  return { pulls, status };
+  return { keep, pulls, status };
 }
 
 function markOf(image: string): string {

@@ -20,7 +20,6 @@ describe("a work queue", () => {
     const { clock, runs, queue } = setUp();
     queue.add("a");
     queue.add("a");
-    expect(queue.depth).toBe(1);
     await clock.advance(1000);
     expect(runs).toEqual([["a", 0]]);
   });

@@ -23,10 +23,6 @@ export class WorkQueue {
     this.#work = work;
   }
 
-  get depth(): number {
-    return this.#waiting.size;
-  }
-
   add(key: string): void {
     if (this.#stopped || this.#waiting.has(key)) {
       return;

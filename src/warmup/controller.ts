@@ -132,7 +132,10 @@ export class WarmupController {
       key: warmup.metadata.name,
       reference: controllerReference(WARMUPS, warmup),
     };
-    const pullers = plan.pulls.map((pull) => pullerPod(owner, pull, this.#settings));
+    const pullers = [
+      ...plan.keptPullers.map(({ metadata }) => ({ name: metadata.name })),
+      ...plan.pulls.map((pull) => pullerPod(owner, pull, this.#settings)),
+    ];
     return [
       this.#ownPods.syncHolds(owner, plan.holds),
       this.#ownPods.sync(owner.key, "puller", pullers),

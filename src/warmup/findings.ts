@@ -2,6 +2,7 @@ import { type Finding, ready } from "../api/conditions.ts";
 import { summarize } from "../api/validation.ts";
 import { countOf } from "../base/text.ts";
 import { limitInTheWay, whyPoolCannotLaunch } from "../kube/node-pool.ts";
+import { addResources } from "../kube/quantity.ts";
 import type { Demand } from "./demand.ts";
 import { LIMIT_REACHED, wasRefusedAtLimit } from "./limit.ts";
 import type { Accepted, WarmupSnapshot } from "./snapshot.ts";
@@ -79,8 +80,15 @@ function progressOf(snapshot: Accepted, demand: Demand, readyHolds: number): Fin
   if (holdRefusal !== undefined) {
     return notWarm("HoldRefused", `${progress} The API server refused a hold: ${holdRefusal}`);
   }
-  const obstacle = launchObstacle(snapshot) ?? notWarm("Warming", "Waiting for a node.");
+  const obstacle = launchObstacle(snapshot) ?? notWarm("Warming", awaited(snapshot));
   return { ...obstacle, message: `${progress} ${obstacle.message}` };
+}
+
+function awaited({ holds }: Accepted): string {
+  const hosts = holds.flatMap((hold) => hold.nodeName ?? []);
+  return hosts.length > 0 && hosts.length === holds.length && holds.some((hold) => hold.phase === "Pending")
+    ? "A hold has its node, and has yet to start there. If this lasts, check that --pause-image can be pulled."
+    : "Waiting for a node.";
 }
 
 function launchObstacle(snapshot: Accepted): Finding | undefined {
@@ -95,9 +103,20 @@ function launchObstacle(snapshot: Accepted): Finding | undefined {
   const [refusal] = [...launchRefusals.values()].sort();
   const limited = holds.find((hold) => wasRefusedAtLimit(snapshot, hold));
   if (limited === undefined) {
-    return refusal === undefined ? undefined : notWarm("CannotLaunch", `Karpenter says: ${refusal}`);
+    return refusal === undefined
+      ? undefined
+      : notWarm("CannotLaunch", `${nearLimit(snapshot)}Karpenter says: ${refusal}`);
   }
   const limit = limitInTheWay(pool, limited.shape.requests);
   const cause = limit === undefined ? "was at its limit until now" : `${limit}: raise its spec.limits`;
   return notWarm(LIMIT_REACHED, `NodePool ${config.pool} ${cause}. Karpenter says: ${refusal}`);
+}
+
+/** Instance types come in steps of about two, so a node can pass a limit that its hold would not. */
+function nearLimit({ config, pool, holds }: Accepted): string {
+  const { requests = {} } = holds[0]?.shape ?? {};
+  const limit = limitInTheWay(pool, addResources(requests, requests));
+  return limit === undefined
+    ? ""
+    : `NodePool ${config.pool} ${limit}, which may rule out a node that is large enough. `;
 }

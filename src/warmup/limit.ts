@@ -1,8 +1,9 @@
 // Karpenter says "no instance type has enough resources" also when a pool's limit has ruled out the larger types,
 // and it does not take a reason back. So what it said at the limit must not be read as a verdict on the size later.
 import { findCondition } from "../api/conditions.ts";
-import { limitInTheWay } from "../kube/node-pool.ts";
+import { limitInTheWay, type NodePool } from "../kube/node-pool.ts";
 import type { Pod } from "../kube/pod.ts";
+import type { Resources } from "../kube/quantity.ts";
 import type { Accepted } from "./snapshot.ts";
 
 export const LIMIT_REACHED = "LimitReached";
@@ -13,6 +14,21 @@ export function wasRefusedAtLimit({ warmup, pool, launchRefusals }: Accepted, ho
   return (
     launchRefusals.has(hold.metadata.uid) &&
     (wasAtLimit || limitInTheWay(pool, hold.shape.requests) !== undefined)
+  );
+}
+
+/** What the pool's limits leave free. */
+export function headroomOf(pool: NodePool): Resources {
+  return Object.fromEntries(
+    pool.limits.map(({ name, limit, used }) => [name, limit > used ? limit - used : 0n]),
+  );
+}
+
+/** Asking for twice as much each time keeps the number of retries small, however the pool's use swings. */
+export function hasTwiceTheHeadroom(pool: NodePool, before: Resources): boolean {
+  const now = headroomOf(pool);
+  return Object.entries(before).some(
+    ([name, free]) => (now[name] ?? 0n) > 0n && (now[name] ?? 0n) >= 2n * free,
   );
 }
 

@@ -138,6 +138,21 @@ describe("size", () => {
     const pool = { ...cachedPool(), metadata: { ...cachedPool().metadata, generation: 2 } };
     expect(held(world.plan("00:00:03", { pool }))?.cpu).toBe("3600m");
   });
+
+  test("near a limit it says so, and tries the buffer again once there is twice the room", () => {
+    const using = (cpu: number) =>
+      cachedPool({ limits: { cpu: "20", "nvidia.com/gpu": "0" } }, { resources: { cpu } });
+    const world = new World();
+    const hold = cachedHold(world.plan("00:00:00", { groups: [LARGE], pool: using(15) }).holds[0]!);
+    const launchRefusals = new Map([[hold.metadata.uid, "no instance type has enough resources"]]);
+    expect(said(world.plan("00:00:01", { holds: [hold], launchRefusals }), "Warm")).toContain(
+      "uses 15 of its limit of 20 cpu",
+    );
+    const sizes = [19, 11, 10].map(
+      (cpu) => held(world.plan("00:00:02", { holds: [], pool: using(cpu) }))?.cpu,
+    );
+    expect(sizes).toEqual(["3", "3", "3600m"]);
+  });
 });
 
 describe("placement", () => {
@@ -252,6 +267,11 @@ describe("conditions", () => {
     expect(said(new World().plan("00:00:00", { groups: [LARGE], ...facts }), "Warm")).toMatch(expected);
   });
 
+  test("a hold that has its node and does not start is not said to wait for one", () => {
+    const facts = { groups: [LARGE], holds: [{ ...running, phase: "Pending" }], nodes: [cachedNode("n")] };
+    expect(said(new World().plan("00:00:00", facts), "Warm")).toContain("--pause-image");
+  });
+
   test("what Karpenter said at the limit does not cost the buffer once the limit is raised", () => {
     const world = new World();
     world.plan("00:00:00", {
@@ -267,6 +287,7 @@ describe("conditions", () => {
   test.for([
     ["cordoned", { spec: { unschedulable: true } }, [running]],
     ["suspect", { taints: [{ key: "breakwater.dev/suspect", effect: "NoSchedule" }] }, [running]],
+    ["tainted by hand", { taints: [{ key: "maintenance", effect: "NoSchedule" }] }, [running]],
     ["short of disk", { taints: [{ key: "node.kubernetes.io/disk-pressure", effect: "NoSchedule" }] }, []],
   ])(
     "a hold on a node that is %s is not ready, and moves only if the node is given up",

@@ -1,10 +1,10 @@
 import { CAPACITY_TYPE_LABEL } from "../api/names.ts";
 import type { MaxPod } from "../api/warmup-check.ts";
 import { sameData, shortHash } from "../base/hash.ts";
-import { divideUp, formatResources, MEBIBYTE, type Resources } from "../kube/quantity.ts";
+import { divideUp, formatResources, MEBIBYTE, parseResources, type Resources } from "../kube/quantity.ts";
 import type { Affinity } from "../kube/wire.ts";
 import type { Demand } from "./demand.ts";
-import { wasRefusedAtLimit } from "./limit.ts";
+import { hasTwiceTheHeadroom, headroomOf, wasRefusedAtLimit } from "./limit.ts";
 import { type Peak, requestsOf, simplified } from "./peak.ts";
 import { poolSelector, poolTolerations } from "./placement.ts";
 import type { Accepted } from "./snapshot.ts";
@@ -13,6 +13,8 @@ import type { Timing } from "./timing.ts";
 /** The ways in which Karpenter says that a pod is too large for every instance type that it may use. */
 const TOO_LARGE =
   /no instance type (has|had|which had) enough resources|or had enough resources|had the required resources|resources\/offering tuple/;
+
+type Refusal = Pick<NonNullable<Demand["size"]>, "unbuffered" | "headroom">;
 
 export function maxPodDemand(
   snapshot: Accepted,
@@ -25,7 +27,7 @@ export function maxPodDemand(
     return { holds: [], size: undefined, notes: [] };
   }
   const buffered = withBuffer(requestsOf(peak), strategy.bufferPct);
-  const unbuffered = strategy.bufferPct > 0 ? refusalOfBuffered(snapshot, peak, buffered) : undefined;
+  const { unbuffered, headroom } = strategy.bufferPct > 0 ? refusalOfBuffered(snapshot, peak, buffered) : {};
   const requests = unbuffered === undefined ? buffered : requestsOf(peak);
   const common = {
     requests,
@@ -48,6 +50,7 @@ export function maxPodDemand(
       cpuSetBy: peak.cpuSetBy,
       memorySetBy: peak.memorySetBy,
       unbuffered,
+      headroom,
     },
     notes:
       unbuffered === undefined
@@ -68,8 +71,11 @@ export function withBuffer(requests: Resources, bufferPct: number): Resources {
   };
 }
 
-/** A hash of what Karpenter refused. The buffered size is tried again when it, the pool or the warmup changes. */
-function refusalOfBuffered(snapshot: Accepted, peak: Peak, buffered: Resources): string | undefined {
+/**
+ * What Karpenter refused, if anything. The buffered size is tried again when it, the pool or the warmup changes,
+ * and when the pool's limits leave much more room, since they may have ruled out the larger instance types.
+ */
+function refusalOfBuffered(snapshot: Accepted, peak: Peak, buffered: Resources): Refusal {
   const { warmup, pool, holds, launchRefusals } = snapshot;
   const attempt = shortHash([
     buffered,
@@ -81,7 +87,16 @@ function refusalOfBuffered(snapshot: Accepted, peak: Peak, buffered: Resources):
   const tooLarge = holds
     .filter((hold) => TOO_LARGE.test(launchRefusals.get(hold.metadata.uid) ?? ""))
     .some((hold) => sameData(hold.shape.requests, buffered) && !wasRefusedAtLimit(snapshot, hold));
-  return tooLarge || warmup.status?.size?.unbuffered === attempt ? attempt : undefined;
+  if (tooLarge) {
+    return {
+      unbuffered: attempt,
+      headroom: pool.limits.length > 0 ? formatResources(headroomOf(pool)) : undefined,
+    };
+  }
+  const { unbuffered, headroom } = warmup.status?.size ?? {};
+  return unbuffered === attempt && !hasTwiceTheHeadroom(pool, parseResources(headroom))
+    ? { unbuffered, headroom }
+    : {};
 }
 
 function affinityOf({ config }: Accepted, peak: Peak): Affinity | undefined {

@@ -43,7 +43,7 @@ export function peakOf(groups: readonly PodGroup[]): Peak | undefined {
   }
   const setter = (name: string): PodGroup | undefined => {
     const tied = groups.filter((group) => (group.shape.requests[name] ?? 0n) === (requests[name] ?? 0n));
-    return tied.sort((a, b) => compareText(a.first, b.first))[0];
+    return tied.reduce((first, group) => (first && first.first <= group.first ? first : group), tied[0]);
   };
   const cpuSetter = setter("cpu");
   return {

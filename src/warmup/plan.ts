@@ -13,7 +13,7 @@ import { capacityTypeOf, isWarm, type Node, poolOf, zoneOf } from "../kube/node.
 import { isLive, type Pod } from "../kube/pod.ts";
 import { fitsWithin } from "../kube/quantity.ts";
 import { admitsNode } from "../kube/selectors.ts";
-import { repellingTaints } from "../kube/taints.ts";
+import { lastingTaints, repellingTaints } from "../kube/taints.ts";
 import type { Demand } from "./demand.ts";
 import { admit, INACTIVE, readyFinding, warmFinding } from "./findings.ts";
 import { ticketOf, wasPreempted } from "./firing.ts";
@@ -28,8 +28,9 @@ import { lastFiring, triggerDemand } from "./trigger.ts";
 
 export interface WarmupPlan {
   holds: Hold[];
-  /** Holds on a cordoned or suspect node, or with an outdated refusal. Deleting one has it made again. */
+  /** Holds on a cordoned, tainted or suspect node, or with an outdated refusal. Deleting one has it made again. */
   stranded: Pod[];
+  keptPullers: Pod[];
   pulls: Pull[];
   protection: ProtectionChange[];
   status: WarmupStatus;
@@ -66,8 +67,9 @@ export function planWarmup(observed: WarmupSnapshot, now: Date): WarmupPlan {
   return {
     holds: demand.holds,
     stranded: snapshot.holds.filter(
-      (hold) => isGivenUp(nodes.get(hold.nodeName ?? "")) || hasOutdatedRefusal(snapshot, hold),
+      (hold) => isGivenUp(nodes.get(hold.nodeName ?? ""), hold) || hasOutdatedRefusal(snapshot, hold),
     ),
+    keptPullers: prepull?.keep ?? [],
     pulls: prepull?.pulls ?? [],
     protection: protection.changes,
     status: {
@@ -98,6 +100,7 @@ function standDown(snapshot: WarmupSnapshot, finding: Finding, now: Date): Warmu
   return {
     holds: [],
     stranded: [],
+    keptPullers: [],
     pulls: [],
     protection: snapshot.protectedNodes.map(lift),
     status,
@@ -168,8 +171,13 @@ function isOpenTo(node: Node, hold: Hold): boolean {
 }
 
 /** A node that is merely unready keeps its hold: in a mass failure, moving every hold would launch nodes for nothing. */
-function isGivenUp(node: Node | undefined): boolean {
-  return node !== undefined && (node.unschedulable || node.taints.some(({ key }) => key === SUSPECT_TAINT));
+function isGivenUp(node: Node | undefined, hold: Pod): boolean {
+  if (node === undefined) {
+    return false;
+  }
+  const isClosed =
+    isWarm(node) && repellingTaints(lastingTaints(node.taints), hold.shape.tolerations).length > 0;
+  return isClosed || node.unschedulable || node.taints.some(({ key }) => key === SUSPECT_TAINT);
 }
 
 function prepullOf(

@@ -68,6 +68,20 @@ describe("size", () => {
     },
   );
 
+  const heavy = { metadata: { name: "d" }, requests: parseResources({ cpu: "2", memory: "8Gi" }) };
+
+  test("holds that DaemonSets have made small enough to share a node repel each other", () => {
+    const [hold] = trigger().plan("09:00:00", { daemons: [heavy] }).holds;
+    const [term] = hold.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution;
+    expect(term.labelSelector.matchLabels).toMatchObject({ "breakwater.dev/role": "hold" });
+  });
+
+  test("a new DaemonSet changes the size of the next firing, not of the running one", () => {
+    const { world, holds } = fired();
+    expect(world.plan("09:05:00", { daemons: [heavy] }).holds[0].requests).toEqual(holds[0].shape.requests);
+    expect(world.plan("09:00:00", { holds: [] }, 1).holds[0].requests.cpu).toBeLessThan(2000n);
+  });
+
   test.for(NODE_VCPUS.flatMap((vcpus) => GIB_PER_VCPU.map((ratio) => [vcpus, vcpus * ratio] as const)))(
     "one hold fits an AWS node with %i vCPUs and %i GiB, and two do not",
     ([vcpus, memoryGi]) => {

@@ -1,9 +1,15 @@
-import { HOSTNAME_LABEL } from "../api/names.ts";
+import { HOSTNAME_LABEL, ROLE_LABEL } from "../api/names.ts";
 import type { Trigger } from "../api/warmup-check.ts";
 import type { Firing } from "../api/warmup-status.ts";
 import { ownerLabels } from "../capacity/own-pod.ts";
 import { sizeSelector } from "../kube/providers.ts";
-import { formatResources } from "../kube/quantity.ts";
+import {
+  addResources,
+  fitsWithin,
+  formatResources,
+  parseResources,
+  type Resources,
+} from "../kube/quantity.ts";
 import type { Affinity } from "../kube/wire.ts";
 import type { Demand } from "./demand.ts";
 import { fillSlots, withoutUnused } from "./firing.ts";
@@ -22,7 +28,9 @@ export function triggerDemand(
   timing: Timing,
 ): Demand {
   const { pool, warmup } = snapshot;
-  const requests = nearlyWholeNode(strategy.vcpus, strategy.memoryGi, pool, snapshot.daemons);
+  const requests =
+    sizeOfRunning(snapshot, timing) ??
+    nearlyWholeNode(strategy.vcpus, strategy.memoryGi, pool, snapshot.daemons);
   const size = { requests: formatResources(requests) };
   if (timing.openedAt === undefined) {
     return { holds: [], size, firing: lastFiring(snapshot), notes: [] };
@@ -30,6 +38,8 @@ export function triggerDemand(
   const firing = firingAt(snapshot, strategy, timing.openedAt, zones);
   const { open, issued } = fillSlots(firing.issued, strategy.nodeCount, snapshot.holds);
   const sizeLabels = sizeSelector(pool, strategy.vcpus, strategy.memoryGi);
+  const mayShare =
+    sizeLabels === undefined || fitsWithin(addResources(requests, requests), wholeNode(strategy));
   const holds = open.map((slot) => ({
     slot,
     requests,
@@ -37,13 +47,26 @@ export function triggerDemand(
       ...poolSelector(snapshot, firing.zones[Number(slot) % firing.zones.length]),
       ...sizeLabels,
     },
-    affinity: sizeLabels === undefined ? oneToANode(warmup.metadata.name) : undefined,
+    affinity: mayShare ? oneToANode(warmup.metadata.name) : undefined,
     tolerations: poolTolerations(pool),
     endsAt: timing.end,
     gated: true,
   }));
   const notes = sizeLabels === undefined ? [UNKNOWN_PROVIDER] : [];
   return { holds, used: strategy.nodeCount - open.length, size, firing: { ...firing, issued }, notes };
+}
+
+/** Another size would replace every hold, so a change of DaemonSets waits for the next firing. */
+function sizeOfRunning({ warmup: { metadata, status } }: Accepted, timing: Timing): Resources | undefined {
+  const isRunning =
+    timing.open &&
+    status?.firing?.time === timing.openedAt &&
+    status?.observedGeneration === metadata.generation;
+  return isRunning && status?.size ? parseResources(status.size.requests) : undefined;
+}
+
+function wholeNode({ vcpus, memoryGi }: Trigger): Resources {
+  return parseResources({ cpu: vcpus, memory: `${memoryGi}Gi` });
 }
 
 /** The record outlives a pause or a refusal, so that enabling a trigger again does not repeat its firing. */
@@ -68,9 +91,11 @@ function firingAt(snapshot: Accepted, strategy: Trigger, time: string, zones: st
   return { time, zones, issued: moved ? last.issued : {} };
 }
 
-/** With no size to select, Karpenter would put all the holds on one large node. They repel only each other. */
+/** For where no size can be selected, or DaemonSets that may not all come have made holds small. They repel only each other. */
 function oneToANode(name: string): Affinity {
-  const labelSelector = { matchLabels: ownerLabels({ job: "warmup", key: name }) };
+  const labelSelector = {
+    matchLabels: { ...ownerLabels({ job: "warmup", key: name }), [ROLE_LABEL]: "hold" },
+  };
   return {
     podAntiAffinity: {
       requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: HOSTNAME_LABEL, labelSelector }],

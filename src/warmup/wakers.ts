@@ -1,5 +1,6 @@
 import { isIncumbent } from "../api/conditions.ts";
 import { keyOf } from "../api/core.ts";
+import { ROLE_LABEL } from "../api/names.ts";
 import type { Warmup } from "../api/warmup.ts";
 import { sameData } from "../base/hash.ts";
 import type { OwnPods } from "../capacity/own-pods.ts";
@@ -12,6 +13,7 @@ import { type Sources, warmupsByPool } from "./sources.ts";
 
 /** A burst of changes on a pool is taken in one reconcile. */
 const GATHER_MS = 100;
+const PULLER_GATHER_MS = 500;
 
 export function wakePool(controller: Controller, sources: Sources, pool: string | undefined): void {
   for (const warmup of sources.warmups.find(warmupsByPool, pool ?? "")) {
@@ -52,10 +54,15 @@ export function connectWakers(
     (previous, next) => previous?.metadata.generation !== next?.metadata.generation && wakeAll(),
     signal,
   );
-  pods.onChange(
-    (previous, next) => wake(previous && ownPods.ownerOf(previous), next && ownPods.ownerOf(next)),
-    signal,
-  );
+  pods.onChange((previous, next) => {
+    const owners = [previous && ownPods.ownerOf(previous), next && ownPods.ownerOf(next)];
+    // A puller reports each of its images, and nothing waits for it.
+    if ((next ?? previous)?.metadata.labels?.[ROLE_LABEL] === "puller") {
+      owners.forEach((owner) => owner !== undefined && controller.enqueueAfter(owner, PULLER_GATHER_MS));
+    } else {
+      wake(...owners);
+    }
+  }, signal);
   reports.onChange((_previous, report) => {
     const pod = pods.get(keyOf({ namespace: report?.metadata.namespace, name: report?.podName ?? "" }));
     wake(pod && ownPods.ownerOf(pod));

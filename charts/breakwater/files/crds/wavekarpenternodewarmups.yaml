@@ -210,6 +210,11 @@ spec:
                     unbuffered:
                       type: string
                       description: "Set when no instance type fits the buffered size: a hash of what was refused."
+                    headroom:
+                      type: object
+                      description: What the pool's limits left free when that size was refused.
+                      additionalProperties:
+                        type: string
                 holds:
                   type: object
                   description: How many holds there are.
