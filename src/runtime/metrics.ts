@@ -53,6 +53,8 @@ export class Metrics {
       ...configuration,
       collect() {
         gauge.reset();
+        // A reset leaves a gauge with no labels at 0, which an alert would take for a reading.
+        gauge.remove({});
         for (const sample of read()) {
           gauge.set(sample.labels, sample.value);
         }

@@ -12,6 +12,15 @@ it("is alive while it is not ready, and says what it waits for", async () => {
   expect((await app.request("/readyz")).status).toBe(200);
 });
 
+it("serves no sample of a gauge with no labels while it has no reading", async () => {
+  const metrics = new Metrics();
+  const samples = [{ labels: {}, value: 1 }];
+  metrics.gauge({ name: "available", help: "Available.", labels: [] }, () => samples);
+  expect(await metrics.render()).toMatch(/^breakwater_available 1$/m);
+  samples.pop();
+  expect(await metrics.render()).not.toMatch(/^breakwater_available/m);
+});
+
 it("serves counters that outlive a term, and gauges that do not outlive their object", async () => {
   const metrics = new Metrics();
   const scrape = async () => (await probesApp(metrics, () => []).request("/metrics")).text();

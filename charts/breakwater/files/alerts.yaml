@@ -33,7 +33,7 @@ groups:
         annotations:
           summary: The API server cannot call Breakwater's webhook, so new pods are not placed.
       - alert: BreakwaterCertificateExpiring
-        expr: min(breakwater_webhook_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
+        expr: min(breakwater_webhook_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
         for: 1h
         labels: {severity: warning}
         annotations:
