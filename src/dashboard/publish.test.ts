@@ -100,6 +100,20 @@ test("a node has the stage that its policy reports, until the policy goes", asyn
   expect(page.tables.nodes.get("n").trouble).toBeUndefined();
 });
 
+test("what a policy last reported is not shown while its job is switched off", async () => {
+  const { nodes, policies, leader, page, settle } = setUp();
+  nodes.put(cachedNode("n"));
+  policies.put(
+    stored({ metadata: { name: "p" }, spec: {} }, {}, { troubledNodes: [{ name: "n", stage: "Suspect" }] }),
+  );
+  const stageUnder = async (jobs) => {
+    leader.put(stored({ metadata: { name: "l", annotations: { "breakwater.dev/controllers": jobs } } }));
+    await settle();
+    return page.tables.nodes.get("n").trouble?.stage;
+  };
+  expect([await stageUnder("spot"), await stageUnder("spot,health")]).toEqual([undefined, "Suspect"]);
+});
+
 test.each([-3600, 0, 3600])("a leader whose clock is %i s off leads while it renews", async (skewSeconds) => {
   const { leader, page, settle } = setUp();
   const renew = (second) => {

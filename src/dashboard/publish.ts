@@ -1,10 +1,13 @@
 // Which change in the cluster makes which row stale.
 import { type KubeObject, keyOf } from "../api/core.ts";
+import type { NodeHealthPolicy } from "../api/node-health-policy.ts";
+import type { Warmup } from "../api/warmup.ts";
 import { type Clock, sleep } from "../base/clock.ts";
 import { whyPoolCannotLaunch } from "../kube/node-pool.ts";
 import { podsByNode } from "../kube/pod.ts";
 import type { Store } from "../kube/store.ts";
 import type { Feed } from "./feed.ts";
+import { keptUp } from "./kept-up.ts";
 import { type ClusterRow, ONLY, type Rows, type Table } from "./protocol.ts";
 import { recentEvents } from "./rows/events.ts";
 import { followLeader } from "./rows/leader.ts";
@@ -28,10 +31,11 @@ const TIMELINE_CHECK_MS = 60_000;
 /** Call it before the watches have listed anything. */
 export function publish(sources: Sources, feed: Feed, setting: Setting): void {
   publishCluster(sources, feed, setting);
-  publishNodes(sources, feed, setting);
-  publishWarmups(sources, feed, setting);
-  mirror(sources.placements.store, feed, "placements", placementRow);
-  mirror(sources.policies.store, feed, "policies", policyRow);
+  const policies = keptUp(sources.policies.store, "health", sources.leader.store);
+  publishNodes(sources, policies, feed, setting);
+  publishWarmups(keptUp(sources.warmups.store, "warmup", sources.leader.store), feed, setting);
+  mirror(keptUp(sources.placements.store, "spot", sources.leader.store), feed, "placements", placementRow);
+  mirror(policies, feed, "policies", policyRow);
   mirror(sources.pools.store, feed, "pools", (pool) => {
     return { name: pool.metadata.name, obstacle: whyPoolCannotLaunch(pool) };
   });
@@ -79,11 +83,16 @@ function publishCluster(sources: Sources, feed: Feed, setting: Setting): void {
   void repeat(setting, LEADER_CHECK_MS, () => mark(ONLY));
 }
 
-function publishNodes({ nodes, pods, policies }: Sources, feed: Feed, { namespace }: Setting): void {
+function publishNodes(
+  { nodes, pods }: Sources,
+  policies: Store<NodeHealthPolicy>,
+  feed: Feed,
+  { namespace }: Setting,
+): void {
   let reported: ReturnType<typeof reportedTroubles> | undefined;
   const mark = mirror(nodes.store, feed, "nodes", (node) => {
     const { name } = node.metadata;
-    reported ??= reportedTroubles(policies.store.list());
+    reported ??= reportedTroubles(policies.list());
     return nodeRow(node, pods.store.find(podsByNode, name), reported.get(name), namespace);
   });
   onEither(pods.store, ({ nodeName }) => {
@@ -91,13 +100,13 @@ function publishNodes({ nodes, pods, policies }: Sources, feed: Feed, { namespac
       mark(nodeName);
     }
   });
-  onEither(policies.store, ({ status }) => {
+  onEither(policies, ({ status }) => {
     reported = undefined;
     status?.troubledNodes?.forEach(({ name }) => mark(name));
   });
 }
 
-function publishWarmups({ warmups: { store } }: Sources, feed: Feed, setting: Setting): void {
+function publishWarmups(store: Store<Warmup>, feed: Feed, setting: Setting): void {
   const neighbours = (pool = ""): ReturnType<typeof store.list> => store.find(warmupsByPool, pool);
   const mark = mirror(store, feed, "warmups", (warmup) => {
     return warmupRow(warmup, neighbours(warmup.spec?.nodepoolName), setting.clock.now());

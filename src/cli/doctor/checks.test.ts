@@ -256,14 +256,21 @@ test.for<[string, Change]>([
   ],
   ["a trigger that just fits the limit", { warmups: [trigger(2)], pools: [pool({ limits: { cpu: "16" } })] }],
   ["a low priority outside the warmed pool", { meekPods: [userPod({ priority: -20, nodeName: "other" })] }],
+  [
+    "an On-Demand hold beside a placement that rebalances",
+    { warmups: onDemandHold, placements: [placement({ rebalance: true })] },
+  ],
   ["no webhook while spot is off", { jobs: ["warmup"], placements: [], configuration: undefined }],
 ])("%s is no finding", ([, change]) => {
   expect(run(change).filter(({ remedy }) => remedy !== undefined)).toEqual([]);
 });
 
-test("a fact that may not be read spoils only the checks that need it", () => {
-  const spoilt = run({ secret: new Forbidden("no") }).filter(({ status }) => status !== "ok");
-  expect(spoilt).toMatchObject([{ check: "certificate", status: "unknown" }]);
+test.each([
+  ["secret", "certificate"],
+  ["karpenter", "karpenter"],
+])("a %s that may not be read spoils only the check %s", (fact, check) => {
+  const spoilt = run({ [fact]: new Forbidden("no") }).filter(({ status }) => status !== "ok");
+  expect(spoilt).toMatchObject([{ check, status: "unknown" }]);
 });
 
 test.for([

@@ -12,10 +12,12 @@ import { someOf } from "./install-checks.ts";
 import { placedWorkloads, type WarmedPool, warmedPools } from "./subjects.ts";
 
 export function checkOnDemandHolds(facts: Facts): Verdict {
-  const preferring = placedWorkloads(facts).filter(({ settings }) => settings.placementStrategy === "prefer");
+  const preferring = placedWorkloads(facts).filter(
+    ({ settings }) => settings.placementStrategy === "prefer" && !settings.rebalance,
+  );
   const warmed = warmedPools(facts);
   if (preferring.length === 0 || warmed.length === 0) {
-    return { unneeded: "it takes a warmup and a placement that prefers Spot" };
+    return { unneeded: "it takes a warmup and a placement that prefers Spot and does not rebalance" };
   }
   const findings = warmed.filter(holdsOnDemand).flatMap(({ warmup, pool }) => {
     const drawn = preferring.filter(({ overflow }) => poolSuits(pool, overflow)).map(({ key }) => key);

@@ -5,7 +5,7 @@ import type { Kind } from "../../api/kind.ts";
 import { KINDS } from "../../api/kinds.ts";
 import { HOLD_PRIORITY, HOLD_PRIORITY_CLASS } from "../../api/names.ts";
 import { countOf, listOf } from "../../base/text.ts";
-import { Forbidden } from "../cluster.ts";
+
 import { leaderFault } from "../leader.ts";
 import { settingOf, variableOf } from "./deployed.ts";
 import {
@@ -44,7 +44,7 @@ export function checkKarpenter(facts: Facts): Verdict {
     return { findings: [report(message, "Install Karpenter 1.0 or later.")], fine: "" };
   }
   const pools = need(facts.pools) ?? [];
-  const deployment = facts.karpenter instanceof Forbidden ? undefined : facts.karpenter;
+  const deployment = need(facts.karpenter);
   const findings = deployment === undefined ? [] : karpenterFindings(deployment, facts);
   if (pools.length === 0) {
     findings.push(warning("There is no NodePool, so Karpenter launches nothing.", "Create a NodePool."));

@@ -30,16 +30,17 @@ export async function* watchViews(
   const follow = <T extends KubeObject>(resource: Kind<T>, atFirst: Listed<T>): (() => Listed<T>) => {
     const watcher =
       atFirst instanceof Forbidden ? undefined : watches.of<T, T>({ resource, trim: trimObject });
-    return () => (watcher === undefined || watcher.state === "starting" ? atFirst : listedBy(watcher));
+    return () => (watcher === undefined ? atFirst : listedBy(watcher, atFirst));
   };
   const warmups = follow(WARMUPS, first.warmups);
   const placements = follow(SPOT_PLACEMENTS, first.placements);
   const policies = follow(NODE_HEALTH_POLICIES, first.policies);
   const leader = followLeader(first, watches, clock);
   while (!signal.aborted) {
-    const away = watches
-      .all()
-      .find(({ state, lastError }) => state !== "live" && state !== "absent" && lastError);
+    // A missing right is told as such, and an expired watch is routine.
+    const away = watches.all().find(({ state, lastError }) => {
+      return state !== "live" && state !== "absent" && lastError && !hasStatus(lastError, 403, 410);
+    });
     const interruption = away && messageOf(away.lastError);
     yield {
       ...first,
@@ -53,7 +54,13 @@ export async function* watchViews(
   }
 }
 
-function listedBy<T extends KubeObject>(watcher: Watcher<T, T>): Listed<T> {
+function listedBy<T extends KubeObject>(watcher: Watcher<T, T>, atFirst: Listed<T>): Listed<T> {
+  if (hasStatus(watcher.lastError, 403)) {
+    return new Forbidden(watcher.lastError.message);
+  }
+  if (watcher.state === "starting") {
+    return atFirst;
+  }
   return watcher.state === "absent" ? undefined : watcher.store.list();
 }
 

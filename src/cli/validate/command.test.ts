@@ -79,6 +79,7 @@ test.for([
   ],
   [placement(""), "metadata.name is required"],
   [placement("name: a, namespace: A"), "metadata.namespace must be"],
+  [placement("generateName: Bad_"), "metadata.generateName must be"],
   [placement("name: a, labels: {a: b c}"), "metadata.labels.a cannot be a label"],
   [policy("  nodeSelector:\n    matchLabel: {a: b}\n"), "f0:6:5: error: spec.nodeSelector.matchLabel is not"],
   [

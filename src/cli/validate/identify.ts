@@ -64,6 +64,10 @@ export function metadataProblems(metadata: Record<string, unknown>, kind: Kind):
     const expected = 'a name of at most 253 lower-case letters, digits, "-" and "."';
     problems.push(problem(["metadata", "name"], mustBe(expected)({ input: name })));
   }
+  if (typeof generateName === "string" && name === undefined && !isObjectName(`${generateName}x`)) {
+    const expected = 'the start of a name, in lower-case letters, digits, "-" and "."';
+    problems.push(problem(["metadata", "generateName"], mustBe(expected)({ input: generateName })));
+  }
   if (
     kind.scope === "Namespaced" &&
     typeof namespace === "string" &&
