@@ -1,10 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { dirname, join } from "node:path";
-import { parseArgs } from "node:util";
-import { DEFAULT_NAMESPACE } from "../api/names.ts";
 import { UserError } from "../base/errors.ts";
 import { aborted, onAbort } from "../base/signals.ts";
 import { type Dashboard, startDashboard } from "../dashboard/dashboard.ts";
+import type { RunOptions } from "../operator/options.ts";
 import { findOnPath } from "./binaries/programs.ts";
 import { type Cluster, startCluster } from "./cluster.ts";
 import { playDemo } from "./demo.ts";
@@ -24,6 +23,7 @@ export interface SandboxOptions {
   port?: number;
   controllerManagerFlag?: readonly string[];
   operatorFlags: readonly string[];
+  operatorOptions: RunOptions;
 }
 
 const INTERRUPTED_EXIT_CODE = 130;
@@ -36,9 +36,11 @@ export async function runSandbox(options: SandboxOptions, interrupt: AbortSignal
   onAbort(interrupt, () => end.abort());
   // Whoever was reading has gone, as under "| head".
   process.stdout.on("error", () => end.abort());
+  let wasCutShort = false;
   try {
     await runCluster(options, narrator, end);
   } catch (error) {
+    wasCutShort = true;
     if (!end.signal.aborted) {
       throw error;
     }
@@ -48,7 +50,7 @@ export async function runSandbox(options: SandboxOptions, interrupt: AbortSignal
     throw cause;
   }
   // A script that asked for the whole demo must be able to tell that it did not get it.
-  if (options.exit && interrupt.aborted) {
+  if (options.exit && (wasCutShort || interrupt.aborted)) {
     process.exitCode = INTERRUPTED_EXIT_CODE;
   }
   narrator.heading("The sandbox has stopped, and its files are gone.");
@@ -75,11 +77,19 @@ async function runCluster(options: SandboxOptions, narrator: Narrator, end: Abor
       narrator.step(`The operator is ready. Its log is ${operator.child.spec.logPath}`);
     }
     // Before the demo, so that it can be watched there.
-    dashboard = await startDashboard(cluster.client, { namespace: namespaceOf(options), port: 0 });
+    dashboard = await startDashboard(cluster.client, {
+      namespace: options.operatorOptions.namespace,
+      port: 0,
+    });
     narrator.step(`The dashboard is at ${dashboard.url}`);
     const hasDemo = options.demo && options.operator && options.provisioner;
     const suggestions = hasDemo
-      ? await playDemo(cluster.client, narrator, options.bootSeconds, signal)
+      ? await playDemo(
+          cluster.client,
+          narrator,
+          { bootSeconds: options.bootSeconds, jobs: options.operatorOptions.controllers },
+          signal,
+        )
       : firstSteps(options);
     if (!options.exit) {
       invite(narrator, cluster, { operator, dashboard }, suggestions);
@@ -90,13 +100,6 @@ async function runCluster(options: SandboxOptions, narrator: Narrator, end: Abor
     await operator?.child.stop();
     await cluster.stop();
   }
-}
-
-/** The operator's own namespace, which a flag after "--" may change. */
-function namespaceOf({ operatorFlags }: SandboxOptions): string {
-  const options = { namespace: { type: "string" } } as const;
-  const { namespace } = parseArgs({ args: [...operatorFlags], options, strict: false }).values;
-  return typeof namespace === "string" ? namespace : DEFAULT_NAMESPACE;
 }
 
 function firstSteps({ operator, provisioner }: SandboxOptions): Suggestion[] {

@@ -1,8 +1,10 @@
-import type { Command } from "commander";
+import { Command } from "commander";
 import { UsageError } from "../base/errors.ts";
 import { shutdownSignal } from "../base/shutdown.ts";
 import { quote } from "../base/text.ts";
-import { wholeNumber } from "../operator/flag.ts";
+import { addFlags } from "../cli/flags.ts";
+import { readOptions, type Syntax, wholeNumber } from "../operator/flag.ts";
+import { RUN_FLAGS, type RunOptions } from "../operator/options.ts";
 import type { SandboxOptions } from "./command.ts";
 
 const AFTER_HELP = `
@@ -14,7 +16,12 @@ Examples:
 
 const SHUTDOWN_PATIENCE_MS = 15_000;
 
-type Given = Omit<SandboxOptions, "operatorFlags">;
+type Given = Omit<SandboxOptions, "operatorFlags" | "operatorOptions">;
+
+const SECONDS: Syntax<number> = {
+  allowed: "a number from 0 to 600",
+  parse: (text) => (/^\d+(\.\d+)?$/.test(text) && Number(text) <= 600 ? Number(text) : undefined),
+};
 
 export function defineSandboxCommand(program: Command): void {
   const command = program
@@ -33,16 +40,27 @@ export function defineSandboxCommand(program: Command): void {
       collect,
     )
     .addHelpText("after", AFTER_HELP);
-  addNumber(command, "--boot-seconds <seconds>", "how long a new node takes to appear", [0, 600], 15);
+  addNumber(command, "--boot-seconds <seconds>", "how long a new node takes to appear", SECONDS, 15);
   addNumber(
     command,
     "--image-pull-seconds <seconds>",
     "how long a node takes to pull an image (default: 0.1)",
-    [0, 600],
+    SECONDS,
   );
-  addNumber(command, "--lease-seconds <seconds>", "the duration of each kubelet's Lease", [1, 600], 40);
-  addNumber(command, "--port <port>", "the API server's port (default: a free one)", [1, 65_535]);
-  command.action((operatorFlags: string[], given: Given) => run({ ...given, operatorFlags }));
+  addNumber(
+    command,
+    "--lease-seconds <seconds>",
+    "the duration of each kubelet's Lease",
+    wholeNumber("seconds", 1, 600),
+    40,
+  );
+  addNumber(
+    command,
+    "--port <port>",
+    "the API server's port (default: a free one)",
+    wholeNumber("port", 1, 65_535),
+  );
+  command.action((operatorFlags: string[], given: Given) => run(given, operatorFlags));
 }
 
 function collect(flag: string, earlier: string[] = []): string[] {
@@ -53,10 +71,9 @@ function addNumber(
   command: Command,
   usage: string,
   help: string,
-  range: [number, number],
+  syntax: Syntax<number>,
   fallback?: number,
 ): void {
-  const syntax = wholeNumber("number", ...range);
   const parse = (text: string): number => {
     const value = syntax.parse(text);
     if (value === undefined) {
@@ -67,13 +84,21 @@ function addNumber(
   command.option(usage, help, parse, fallback);
 }
 
-async function run(options: SandboxOptions): Promise<void> {
-  const [first] = options.operatorFlags;
+/** Read as the operator will read them, so that a mistake is told before a control plane has been started for it. */
+function operatorOptionsOf(flags: readonly string[]): RunOptions {
+  const command = new Command().exitOverride();
+  addFlags(command, RUN_FLAGS);
+  return readOptions(RUN_FLAGS, command.parse(flags, { from: "user" }).opts(), {});
+}
+
+async function run(given: Given, operatorFlags: readonly string[]): Promise<void> {
+  const [first] = operatorFlags;
   if (first !== undefined && !first.startsWith("-")) {
     throw new UsageError(
       `sandbox takes no argument, but was given ${quote(first)}. Flags for the operator follow "--".`,
     );
   }
+  const options = { ...given, operatorFlags, operatorOptions: operatorOptionsOf(operatorFlags) };
   const signal = shutdownSignal(SHUTDOWN_PATIENCE_MS);
   const { runSandbox } = await import("./command.ts");
   await runSandbox(options, signal);

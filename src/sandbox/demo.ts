@@ -1,3 +1,4 @@
+import { JOB_NAMES, type JobName } from "../api/names.ts";
 import { systemClock } from "../base/clock.ts";
 import { silentLogger } from "../base/logger.ts";
 import { onAbort } from "../base/signals.ts";
@@ -10,18 +11,23 @@ import { spotScene } from "./scenes/spot.ts";
 import { warmupScene } from "./scenes/warmup.ts";
 import { waitFor } from "./wait.ts";
 
-const SCENES: readonly Scene[] = [warmupScene, spotScene, healthScene];
+const SCENES: Readonly<Record<JobName, Scene>> = {
+  warmup: warmupScene,
+  spot: spotScene,
+  health: healthScene,
+};
 
 /** On top of the boots that a step may wait for. */
 const PATIENCE_MS = 120_000;
 
-/** Plays the scenes in turn, and returns what they suggest trying. */
+/** Plays the scenes of these jobs in turn, and returns what they suggest trying. */
 export async function playDemo(
   client: Client,
   narrator: Narrator,
-  bootSeconds: number,
+  { bootSeconds, jobs }: { bootSeconds: number; jobs: readonly JobName[] },
   signal: AbortSignal,
 ): Promise<Suggestion[]> {
+  const scenes = JOB_NAMES.filter((job) => jobs.includes(job)).map((job) => SCENES[job]);
   const curtain = new AbortController();
   const stopFollowing = onAbort(signal, () => curtain.abort());
   const waitOptions = { signal, intervalMs: 10, timeoutMs: 2 * bootSeconds * 1000 + PATIENCE_MS };
@@ -33,7 +39,7 @@ export async function playDemo(
     until: (what, check) => waitFor(what, check, waitOptions),
   };
   try {
-    for (const scene of SCENES) {
+    for (const scene of scenes) {
       narrator.heading(scene.title);
       await scene.play(stage);
     }
@@ -41,5 +47,5 @@ export async function playDemo(
     curtain.abort();
     stopFollowing();
   }
-  return SCENES.flatMap((scene) => scene.suggestions);
+  return scenes.flatMap((scene) => scene.suggestions);
 }

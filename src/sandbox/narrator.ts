@@ -1,4 +1,4 @@
-import { printable } from "../base/text.ts";
+import { screenOf, table } from "../cli/terminal.ts";
 
 export interface Narrator {
   /** Opens a part of the story. */
@@ -17,21 +17,19 @@ interface Output {
 
 export function createNarrator(output: Output): Narrator {
   const startMs = performance.now();
-  const styled = (code: number, text: string): string =>
-    output.isTTY && !process.env.NO_COLOR ? `\u001b[${code}m${text}\u001b[0m` : text;
+  const { paint } = screenOf(output);
   return {
-    heading: (text) => output.write(`\n${styled(1, printable(text))}\n`),
+    heading: (text) => output.write(`\n${paint(text, "bold")}\n`),
     step(text) {
       const elapsed = `${Math.round((performance.now() - startMs) / 1000)} s`.padStart(7);
-      output.write(`${styled(2, elapsed)}  ${printable(text)}\n`);
+      output.write(`${paint(elapsed, "dim")}  ${paint(text)}\n`);
     },
     table(rows) {
-      const width = Math.max(...rows.map(([label]) => label.length));
-      for (const [label, value] of rows) {
-        output.write(`  ${printable(label).padEnd(width)}  ${printable(value)}\n`);
+      for (const line of table(rows.map((row) => row.map((cell) => paint(cell))))) {
+        output.write(`  ${line}\n`);
       }
     },
-    line: (text = "") => output.write(text === "" ? "\n" : `  ${printable(text)}\n`),
+    line: (text = "") => output.write(text === "" ? "\n" : `  ${paint(text)}\n`),
   };
 }
 

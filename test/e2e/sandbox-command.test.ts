@@ -103,7 +103,8 @@ test("a busy port gives one line", async () => {
 
 test.each([
   [[], { BREAKWATER_BIN_DIR: import.meta.dirname }, 1, /^breakwater: BREAKWATER_BIN_DIR .* has no etcd.*\n$/],
-  [["--boot-seconds", "soon"], {}, 2, /^breakwater: --boot-seconds must be a whole number .*\n$/],
+  [["--boot-seconds", "soon"], {}, 2, /^breakwater: --boot-seconds must be a number from 0 .*\n$/],
+  [["--", "--log-level", "loud"], {}, 2, /^breakwater: --log-level must be .*\n$/],
   [["stop"], {}, 2, /^breakwater: sandbox takes no argument.*\n$/],
 ])("arguments %j with %j give one line", async (args, env, exitCode, line) => {
   const run = startCommand(args, env);
