@@ -42,6 +42,7 @@ rules:
     verbs:
       - list
       - watch
+      - get
   - apiGroups:
       - breakwater.dev
     resources:
@@ -929,6 +930,11 @@ spec:
                     cpuSetBy:
                       description: The pod with the largest CPU request, as namespace/name.
                       type: string
+                    headroom:
+                      additionalProperties:
+                        type: string
+                      description: What the pool's limits left free when that size was refused.
+                      type: object
                     memorySetBy:
                       description: The pod with the largest memory request, as namespace/name.
                       type: string
@@ -1265,6 +1271,9 @@ spec:
                         - since
                         - newestPodAt
                       type: object
+                    noRoomFor:
+                      description: The last pod that found no Spot room. Its siblings are tried first.
+                      type: string
                     pause:
                       description: Set while the workload backs off.
                       properties:

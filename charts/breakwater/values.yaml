@@ -1,7 +1,7 @@
 # Made by "npm run generate". Edit the source instead.
 
 image:
-  # Where you pushed the image. None is published.
+  # Where you pushed the image, with no tag. None is published.
   repository: breakwater
   # Empty means the chart's appVersion.
   tag: ""

@@ -16,10 +16,16 @@ function toggle(fallback: boolean, description: string) {
 }
 
 const anyObject = z.record(z.string(), z.unknown());
-const labels = z.record(z.string(), z.string());
+const labelKey = z
+  .string()
+  .regex(/^([a-z0-9]([-a-z0-9.]*[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/);
 const labelValue = z.string().regex(/^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/);
+const labels = z.record(labelKey, z.string());
+const foreignKey = labelKey.meta({ not: { pattern: "^breakwater\\.dev/" } });
 const names = z.array(z.string().regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/));
 const image = z.string().regex(/^[A-Za-z0-9][\w.:@/+-]*$/);
+/** With no tag or digest. A colon before the last slash is a registry's port. */
+const repository = z.string().regex(/^([A-Za-z0-9][\w.:/+-]*\/)?[A-Za-z0-9][\w.+-]*$/);
 const port = z.int().min(1).max(65_535);
 const unprivilegedPort = z.int().min(1024).max(65_535);
 const quantities = z.record(
@@ -105,7 +111,7 @@ const JOBS = {
       [],
       "Secrets in the release's namespace, for the pause image and a warmup's own images.",
     ),
-    labels: value(z.record(z.string(), labelValue), {}, "Extra labels for holds and pullers."),
+    labels: value(z.record(foreignKey, labelValue), {}, "Extra labels for holds and pullers."),
   }),
 };
 
@@ -159,7 +165,11 @@ const MONITORING = {
 
 export const VALUES = group({
   image: group({
-    repository: value(image, "breakwater", "Where you pushed the image. None is published."),
+    repository: value(
+      repository,
+      "breakwater",
+      "Where you pushed the image, with no tag. None is published.",
+    ),
     tag: value(z.string().regex(/^(\w[\w.-]{0,127})?$/), "", "Empty means the chart's appVersion."),
     digest: value(z.string().regex(/^(sha256:[0-9a-f]{64})?$/), "", "sha256:..., which wins over the tag."),
     pullPolicy: value(z.enum(["Always", "IfNotPresent", "Never"]), "IfNotPresent", "When to pull it."),

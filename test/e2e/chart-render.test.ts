@@ -136,6 +136,9 @@ test.for([
   [{ warmup: { enabled: "no" } }, /warmup.enabled/],
   [{ health: { nodeLifecycle: "alone" } }, /nodeLifecycle.*alongside/],
   [{ holds: { labels: { team: "a,b" } } }, /holds.labels/],
+  [{ holds: { labels: { "cost center": "a" } } }, /cost center/],
+  [{ holds: { labels: { "breakwater.dev/role": "a" } } }, /breakwater.dev\/role/],
+  [{ image: { repository: "example.com:5000/breakwater:0.1.0" } }, /image.repository/],
   [{ metrics: { port: 9443 } }, /spot.webhook.port and metrics.port/],
   [{ warmup: OFF, spot: OFF, health: OFF }, /Switch on at least one/],
 ])("%j is refused by name", async ([values, message]) => {
