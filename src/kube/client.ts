@@ -12,6 +12,8 @@ export interface CallOptions {
   /** False where the caller has a deadline of its own, or where 429 is an answer, as for an eviction. */
   retry?: boolean;
   urgent?: boolean;
+  /** Leaves `managedFields` out of the answer, which is then quicker to parse. */
+  lean?: boolean;
   signal?: AbortSignal;
 }
 
@@ -184,6 +186,7 @@ export class Client {
       body: call.body === undefined ? undefined : JSON.stringify(call.body),
       contentType: call.contentType,
       urgent: call.urgent,
+      lean: call.lean,
       timeoutMs: call.timeoutMs ?? TIMEOUT_MS,
       beforeSend: fence && ((): void => fence.check()),
       signals,

@@ -3,12 +3,15 @@ import { StringDecoder } from "node:string_decoder";
 import type { CancelTimer, Clock } from "../base/clock.ts";
 import { onAbort } from "../base/signals.ts";
 import { ApiError, ConnectionError, type Status } from "./errors.ts";
+import { withoutManagedFields } from "./managed-fields.ts";
 import type { HttpRequest, HttpResponse, Transport } from "./transport.ts";
 
 export interface Exchange extends Omit<HttpRequest, "signal"> {
   /** For `fetchJson` the whole exchange; for `streamJson` each silence. */
   timeoutMs: number;
   signals: readonly (AbortSignal | undefined)[];
+  /** Leaves `managedFields` out of the answer. A stream always does. */
+  lean?: boolean;
 }
 
 export interface StreamHandlers {
@@ -25,9 +28,13 @@ export async function fetchJson(transport: Transport, clock: Clock, exchange: Ex
   try {
     const response = await transport.send({ ...exchange, signal: abort.signal });
     await throwIfRefused(response, clock);
-    return await response.body.json().catch((error: unknown) => {
-      throw new ConnectionError(transport.server, error);
-    });
+    const parse = (text: string): unknown => JSON.parse(exchange.lean ? withoutManagedFields(text) : text);
+    return await response.body
+      .text()
+      .then(parse)
+      .catch((error: unknown) => {
+        throw new ConnectionError(transport.server, error);
+      });
   } finally {
     cancel();
     release();
@@ -72,7 +79,7 @@ async function* chunksOf(response: HttpResponse, server: string): AsyncGenerator
 /** The parser's own message quotes the line, which may hold a secret. */
 function parseLine(line: string): unknown {
   try {
-    return JSON.parse(line);
+    return JSON.parse(withoutManagedFields(line));
   } catch {
     throw new Error("the watch sent a line that is not JSON");
   }
