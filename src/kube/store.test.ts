@@ -20,7 +20,7 @@ function setUp() {
 }
 
 describe("a store", () => {
-  it("keeps its index, and a listener's copy, in step through any changes", () => {
+  it("keeps its index, and a listener's copy, in step through any changes", async () => {
     const names = fc.constantFrom("a", "b", "c");
     const items = fc.tuple(names, fc.constantFrom("x", "", undefined)).map((parts) => item(...parts));
     const steps = fc.oneof(
@@ -31,8 +31,8 @@ describe("a store", () => {
         .map((all) => (store: Store<Item>) => store.replace(mapOf([...store.list().slice(1), ...all]))),
       fc.constant((store: Store<Item>) => store.find(byZone, "x")),
     );
-    fc.assert(
-      fc.property(fc.array(steps, { maxLength: 30, size: "max" }), (script) => {
+    await fc.assert(
+      fc.asyncProperty(fc.array(steps, { maxLength: 30, size: "max" }), async (script) => {
         const { store } = setUp();
         const copy = new Set<Item | undefined>();
         store.onChange((previous, next) => {
@@ -40,7 +40,7 @@ describe("a store", () => {
           copy.add(next);
         });
         for (const step of script) {
-          step(store);
+          await step(store);
         }
         copy.delete(undefined);
         expect(copy).toEqual(new Set(store.list()));
@@ -55,18 +55,30 @@ describe("a store", () => {
     );
   });
 
-  it("reports only the differences of a new list, once all of it is in place", () => {
+  it("reports only the differences of a new list, once all of it is in place", async () => {
     const { store, listener } = setUp();
     const [kept, gone, added] = [item("kept", "x"), item("gone", "x"), item("added", "x")];
-    store.replace(mapOf([kept, gone]));
+    await store.replace(mapOf([kept, gone]));
     store.find(byZone, "x");
     listener.mockReset().mockImplementation(() => store.find(byZone, "x"));
-    store.replace(mapOf([kept, added]));
+    await store.replace(mapOf([kept, added]));
     expect(listener.mock.calls).toEqual([
       [undefined, added],
       [gone, undefined],
     ]);
     expect(listener.mock.results[0]?.value).toEqual([kept, added]);
+  });
+
+  it("gives the event loop turns during a long list, and lacks nothing meanwhile", async () => {
+    const { store } = setUp();
+    const listOf = (zone: string) =>
+      mapOf(Array.from({ length: 3500 }, (_, index) => item(`${index}`, zone)));
+    await store.replace(listOf("x"));
+    const replacing = store.replace(listOf("y"));
+    const counts = () => ["x", "y"].map((zone) => store.find(byZone, zone).length);
+    expect(counts()).toEqual([2500, 1000]);
+    await replacing;
+    expect(counts()).toEqual([0, 3500]);
   });
 
   it("hands listeners an object's last state, and says nothing of one that it never had", () => {
@@ -77,11 +89,11 @@ describe("a store", () => {
     expect(listener.mock.calls.slice(1)).toEqual([[item("a", "last"), undefined]]);
   });
 
-  it("keeps an object on which an index throws, and indexes the others", () => {
+  it("keeps an object on which an index throws, and indexes the others", async () => {
     const { store, listener, onError } = setUp();
     const fragile = (each: Item) => each.zone!.toUpperCase();
     store.find(fragile, "X");
-    store.replace(mapOf([item("bad"), item("good", "x")]));
+    await store.replace(mapOf([item("bad"), item("good", "x")]));
     expect(store.find(fragile, "X")).toEqual([item("good", "x")]);
     expect(listener).toHaveBeenCalledTimes(2);
     expect(onError).toHaveBeenCalledOnce();

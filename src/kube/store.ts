@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { type KubeObject, keyOf } from "../api/core.ts";
 import { Listeners } from "../base/listeners.ts";
 
@@ -7,9 +8,12 @@ export type ChangeListener<T> = (previous: T | undefined, next: T | undefined) =
 /** Says under which value an object is filed, if any. Declare it once: the function is the index's identity. */
 export type Index<T> = (object: T) => string | undefined;
 
+/** Indexes and listeners take about 10 ms for this many pods. */
+const BATCH_SIZE = 1000;
+
 /** The cached objects of one kind, by `namespace/name`. They are shared, so nobody may change one. */
 export class Store<T extends KubeObject> {
-  #objects = new Map<string, T>();
+  readonly #objects = new Map<string, T>();
   readonly #indexes = new Map<Index<T>, Map<string, Set<T>>>();
   readonly #listeners: Listeners<Parameters<ChangeListener<T>>>;
   readonly #onError: (error: unknown) => void;
@@ -47,44 +51,64 @@ export class Store<T extends KubeObject> {
   }
 
   put(object: T): void {
-    const key = keyOf(object.metadata);
-    const previous = this.#objects.get(key);
-    this.#objects.set(key, object);
-    this.#refile(previous, object);
-    this.#listeners.emit(previous, object);
+    this.#listeners.emit(this.#set(keyOf(object.metadata), object), object);
   }
 
   /** Listeners get `lastState` where it is given, because only that says why the object went. */
   remove(key: string, lastState?: T): void {
-    const previous = this.#objects.get(key);
+    const previous = this.#set(key, undefined);
     if (previous !== undefined) {
-      this.#objects.delete(key);
-      this.#refile(previous, undefined);
       this.#listeners.emit(lastState ?? previous, undefined);
     }
   }
 
-  /** Swaps in a whole new list, and only then tells the listeners what differs. */
-  replace(objects: Map<string, T>): void {
-    const before = this.#objects;
-    const changes: Parameters<ChangeListener<T>>[] = [];
+  /**
+   * Takes over a whole new list. Listeners hear of a batch of differences once all of it is in place, and the
+   * event loop gets a turn between batches. What has gone goes last, so no object of both lists is ever missing.
+   */
+  async replace(objects: ReadonlyMap<string, T>): Promise<void> {
+    let batch: [key: string, next: T | undefined][] = [];
+    for (const difference of this.#differencesFrom(objects)) {
+      if (batch.length === BATCH_SIZE) {
+        this.#apply(batch);
+        batch = [];
+        await setImmediate();
+      }
+      batch.push(difference);
+    }
+    this.#apply(batch);
+  }
+
+  *#differencesFrom(objects: ReadonlyMap<string, T>): Generator<[string, T | undefined]> {
     for (const [key, next] of objects) {
-      if (before.get(key) !== next) {
-        changes.push([before.get(key), next]);
+      if (this.#objects.get(key) !== next) {
+        yield [key, next];
       }
     }
-    for (const [key, previous] of before) {
+    for (const key of this.#objects.keys()) {
       if (!objects.has(key)) {
-        changes.push([previous, undefined]);
+        yield [key, undefined];
       }
     }
-    this.#objects = objects;
-    for (const [previous, next] of changes) {
-      this.#refile(previous, next);
-    }
+  }
+
+  #apply(batch: readonly [string, T | undefined][]): void {
+    const changes = batch.map(([key, next]) => [this.#set(key, next), next] as const);
     for (const [previous, next] of changes) {
       this.#listeners.emit(previous, next);
     }
+  }
+
+  /** Returns what was there before. */
+  #set(key: string, next: T | undefined): T | undefined {
+    const previous = this.#objects.get(key);
+    if (next === undefined) {
+      this.#objects.delete(key);
+    } else {
+      this.#objects.set(key, next);
+    }
+    this.#refile(previous, next);
+    return previous;
   }
 
   #entries(index: Index<T>): Map<string, Set<T>> {

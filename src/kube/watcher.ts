@@ -102,7 +102,7 @@ export class Watcher<Raw extends KubeObject, T extends KubeObject> {
       }
       if (from === undefined && isNotFound(error) && canBeAbsent(this.spec.resource)) {
         failures = 0;
-        this.#becomeAbsent();
+        await this.#becomeAbsent();
         await sleep(this.#deps.clock, ABSENT_POLL_MS, signal);
         continue;
       }
@@ -126,8 +126,8 @@ export class Watcher<Raw extends KubeObject, T extends KubeObject> {
     return advanced || this.#deps.clock.monotonicMs() - this.#openedMs >= SHORT_WATCH_MS;
   }
 
-  #becomeAbsent(): void {
-    this.store.replace(new Map());
+  async #becomeAbsent(): Promise<void> {
+    await this.store.replace(new Map());
     this.#enter("absent");
     this.#markSynced();
   }
@@ -144,7 +144,7 @@ export class Watcher<Raw extends KubeObject, T extends KubeObject> {
     return Math.max(askedPauseMs(error), failures === 0 ? 0 : backoffMs(BACKOFF, failures));
   }
 
-  /** Fills a side buffer and swaps once, so that no reader sees a half-filled store. */
+  /** Fills a side buffer, so that the store stays as it was until the whole list is there. */
   async #list(signal: AbortSignal): Promise<string> {
     const { resource, namespace, labelSelector, fieldSelector } = this.spec;
     const objects = new Map<string, T>();
@@ -153,6 +153,7 @@ export class Watcher<Raw extends KubeObject, T extends KubeObject> {
       namespace,
       labelSelector,
       fieldSelector,
+      lean: true,
       signal,
     })) {
       resourceVersion = page.metadata.resourceVersion;
@@ -167,7 +168,7 @@ export class Watcher<Raw extends KubeObject, T extends KubeObject> {
       }
     }
     this.#resourceVersion = resourceVersion;
-    this.store.replace(objects);
+    await this.store.replace(objects);
     this.#enter("live");
     this.#markSynced();
     return resourceVersion;
