@@ -1,7 +1,9 @@
 // The objects of a large cluster, made on demand from their number, with the bulk that real ones have.
 import { createHash } from "node:crypto";
+import { PLACEMENT_LABEL } from "../../src/api/names.ts";
 import { NODE_HEALTH_POLICIES } from "../../src/api/node-health-policy.ts";
 import { SPOT_PLACEMENTS } from "../../src/api/spot-placement.ts";
+import { PLACED_FOR_ANNOTATION } from "../../src/api/spot-placement-names.ts";
 import { WARMUPS } from "../../src/api/warmup.ts";
 import { microTimestamp } from "../../src/base/clock.ts";
 import { forEachLimited } from "../../src/base/concurrency.ts";
@@ -162,9 +164,11 @@ function podPattern(workload: number): string {
       state: { running: { startedAt: CREATED } },
     };
   });
-  const labels = {
-    ...metadata.labels,
-    ...(workload % PLACED_EVERY === 0 && { "breakwater.dev/placement": "@PLACE@" }),
+  const isPlaced = workload % PLACED_EVERY === 0;
+  const labels = { ...metadata.labels, ...(isPlaced && { [PLACEMENT_LABEL]: "@PLACE@" }) };
+  const annotations = {
+    ...metadata.annotations,
+    ...(isPlaced && { [PLACED_FOR_ANNOTATION]: uidOf(`ReplicaSet${owner}`) }),
   };
   const identity = { name: `${owner}-@SUFFIX@`, generateName: `${owner}-`, namespace: namespaceOf(workload) };
   const volumes = [
@@ -176,7 +180,7 @@ function podPattern(workload: number): string {
   const pod = stored(
     "v1",
     "Pod",
-    { ...identity, ...metadata, labels, ownerReferences: ownedBy("apps/v1", "ReplicaSet", owner) },
+    { ...identity, labels, annotations, ownerReferences: ownedBy("apps/v1", "ReplicaSet", owner) },
     {
       ...spec,
       volumes,
