@@ -1,4 +1,5 @@
 // Reads a process from /proc, so the benchmarks that use this need Linux.
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 
@@ -45,4 +46,10 @@ export async function atRate(
       act(count++);
     }
   }
+}
+
+/** The process of a control-plane program, found by the cluster's own folder among its arguments. */
+export function pidOf(program: string, directory: string): number {
+  const found = execFileSync("pgrep", ["-f", `^[^ ]*/${program} .*${directory}/`], { encoding: "utf8" });
+  return Number(found.split("\n")[0]);
 }

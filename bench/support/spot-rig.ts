@@ -2,6 +2,7 @@
 
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { findCondition } from "../../src/api/conditions.ts";
 import { DEFAULT_NAMESPACE } from "../../src/api/names.ts";
@@ -37,19 +38,32 @@ export async function metricOf({ url }: OperatorProcess, name: string, part = ""
   return series.reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
 }
 
+/** Waits until the operator has cached this many pods and dealt with them, so that no run pays for the one before. */
+export async function caughtUp(operator: OperatorProcess, pods: number): Promise<void> {
+  await waitFor(
+    "the operator's cache",
+    async () => (await metricOf(operator, "cached_objects", '"pods"')) === pods,
+  );
+  await setTimeout(1000);
+}
+
 /** Serves with the operator's own certificate, so that only the URL tells the two apart. */
-export async function startIdleWebhook(cluster: Cluster): Promise<{ child: Child; url: string; ca: string }> {
+export async function startIdleWebhook(
+  cluster: Cluster,
+  patch?: object,
+): Promise<{ child: Child; url: string; ca: string }> {
   const secret = await cluster.client.get(SECRETS, { namespace: DEFAULT_NAMESPACE, name: WEBHOOK_SECRET });
   const { cert, key, authorities } = identityIn(secret)!;
-  const keyPairPath = join(cluster.directory, "idle-webhook.pem");
-  await writeFile(keyPairPath, cert + key, { mode: 0o600 });
   const port = await freePort();
+  const keyPairPath = join(cluster.directory, `idle-webhook-${port}.pem`);
+  await writeFile(keyPairPath, cert + key, { mode: 0o600 });
+
   const script = fileURLToPath(new URL("idle-webhook.ts", import.meta.url));
   const child = new Child({
     name: "the idle webhook",
     command: process.execPath,
-    args: ["--import", "tsx", script, String(port), keyPairPath],
-    logPath: join(cluster.directory, "idle-webhook.log"),
+    args: ["--import", "tsx", script, String(port), keyPairPath, ...(patch ? [JSON.stringify(patch)] : [])],
+    logPath: join(cluster.directory, `idle-webhook-${port}.log`),
   });
   return { child, url: `https://127.0.0.1:${port}`, ca: authorities.join("") };
 }
@@ -93,4 +107,8 @@ export async function timeScale({ client }: Cluster, namespace: string, replicas
   };
   await waitFor(`${replicas} pods`, done, { intervalMs: 25 });
   return performance.now() - startMs;
+}
+
+export function percentile(values: readonly number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1]!;
 }
