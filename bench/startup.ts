@@ -5,15 +5,19 @@ import { publish } from "./support/publish.ts";
 const RUNS = 21;
 const TARGET_MS = 300;
 
+const VALIDATE = ["dist/main.js", "validate", "examples/warmup-trigger.yaml"];
+const { NODE_EXTRA_CA_CERTS: extraCertificates, ...plain } = process.env;
+
 const COMMANDS = {
-  "node -e 0": ["-e", "0"],
-  "--help": ["dist/main.js", "--help"],
-  validate: ["dist/main.js", "validate", "examples/warmup-trigger.yaml"],
+  "`node -e 0`": { args: ["-e", "0"], env: plain },
+  "`breakwater --help`": { args: ["dist/main.js", "--help"], env: plain },
+  "`breakwater validate`": { args: VALIDATE, env: plain },
+  ...(extraCertificates && { "The same with `NODE_EXTRA_CA_CERTS`": { args: VALIDATE, env: process.env } }),
 };
 
-function timeMs(args: readonly string[]): number {
+function timeMs({ args, env }: { args: string[]; env: NodeJS.ProcessEnv }): number {
   const startMs = performance.now();
-  execFileSync(process.execPath, args);
+  execFileSync(process.execPath, args, { env });
   return Math.round(performance.now() - startMs);
 }
 
@@ -27,9 +31,9 @@ const [bare, ...ours] = figures;
 
 publish("startup", {
   title: "Start-up of the command line",
-  method: `Wall time from start to exit, ${RUNS} runs each. \`validate\` reads one scheduled warmup with a time zone. The baseline is Node with nothing to do.`,
-  headlines: ours.map(({ name, median }) => ({
-    measure: `\`breakwater ${name}\`, median`,
+  method: `Wall time from start to exit, ${RUNS} runs each. \`validate\` reads one scheduled warmup with a time zone. The baseline is Node with nothing to do. Node reads the certificates that \`NODE_EXTRA_CA_CERTS\` names before it runs anything, so that variable is unset but in a row of its own.`,
+  headlines: ours.slice(0, 2).map(({ name, median }) => ({
+    measure: `${name}, median`,
     measured: `${median} ms`,
     baseline: `${bare?.median} ms`,
     target: `under ${TARGET_MS} ms`,
@@ -38,7 +42,7 @@ publish("startup", {
   table: {
     header: ["Command", "Fastest (ms)", "Median (ms)", "Slowest (ms)"],
     rows: figures.map(({ name, fastest, median, slowest }) => [
-      `\`${name}\``,
+      name,
       ...[fastest, median, slowest].map(String),
     ]),
   },
