@@ -42,6 +42,17 @@ describe("a claim", () => {
     expect(sim.answers[1]).toMatchObject({ tier: "floor", waited: false });
   });
 
+  it("nor for one of its own that a list has shown, while its watch lags", async () => {
+    const sim = world(2, { watchLagMs: 10_000 }, 1);
+    for (const _pod of [1, 2]) {
+      sim.admit(0);
+      await sim.clock.advance(200);
+    }
+    sim.deleteFloorPod(0);
+    await sim.run(() => sim.admit(0));
+    expect(sim.answers[2]).toMatchObject({ tier: "floor", waited: false });
+  });
+
   it("does not wait for a reservation from long ago that it has never seen", async () => {
     const sim = world(1);
     await sim.run(() => sim.admit(0, { refused: true }));

@@ -159,7 +159,7 @@ export class FloorCounter {
     if (recorded === false) {
       return false;
     }
-    this.#reservations.give(made);
+    this.#reservations.give(made, recorded === true);
     winners.forEach((claim, index) => {
       claim.settle({
         tier: "floor",
@@ -196,7 +196,7 @@ export class FloorCounter {
   #guess(lane: Lane, claim: Claim, verdict: Verdict): void {
     const takesSlot = verdict.tier === "floor" && claim.purpose === "admit" && lane.claims.has(claim);
     const made = takesSlot ? [this.#newReservation(lane.floor)] : [];
-    this.#reservations.give(made);
+    this.#reservations.give(made, false);
     claim.settle({ ...verdict, reservation: made[0]?.id });
   }
 

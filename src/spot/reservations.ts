@@ -19,7 +19,7 @@ export interface Reading {
 export class Reservations {
   readonly #seen: Recent<void>;
   readonly #redeemed: Recent<void>;
-  readonly #given: Recent<Reservation>;
+  readonly #given: Recent<{ reservation: Reservation; recorded: boolean }>;
 
   constructor(clock: Clock) {
     this.#seen = new Recent(clock, MEMORY_MS);
@@ -40,10 +40,10 @@ export class Reservations {
   }
 
   /** This replica has given these out. They bind it also while the ledger cannot be read or written. */
-  give(reservations: readonly Reservation[]): void {
+  give(reservations: readonly Reservation[], recorded: boolean): void {
     this.see(reservations);
     for (const reservation of reservations) {
-      this.#given.note(reservation.id, reservation);
+      this.#given.note(reservation.id, { reservation, recorded });
     }
   }
 
@@ -53,7 +53,13 @@ export class Reservations {
    */
   outstanding(floor: Floor, ledger: Ledger | undefined, reading: Reading): Reservation[] {
     const arrived = new Set(reading.pods.map((pod) => pod.reservation));
-    const given = this.#given.values().filter(({ revisionUid }) => revisionUid === floor.revisionUid);
+    // One that the ledger had, and has no more, has been struck because its pod came.
+    const given = this.#given
+      .values()
+      .filter(
+        ({ reservation, recorded }) => reservation.revisionUid === floor.revisionUid && !(recorded && ledger),
+      )
+      .map(({ reservation }) => reservation);
     const all = new Map([...(ledger?.reservations ?? []), ...given].map((each) => [each.id, each]));
     return [...all.values()].filter(({ id, revisionUid, at }) => {
       const lapsed =
