@@ -80,3 +80,7 @@ export function objectName(noun: string): z.ZodString {
   const error = mustBe(`the name of ${noun} (at most 253 lower-case letters, digits, "-" and ".")`);
   return z.string({ error }).refine(isObjectName, { error });
 }
+
+export function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

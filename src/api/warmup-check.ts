@@ -3,7 +3,7 @@ import { listOf, quote } from "../base/text.ts";
 import { parseCron } from "./schedule/cron.ts";
 import { Schedule } from "./schedule/schedule.ts";
 import { findTimeZone } from "./schedule/time-zone.ts";
-import { type Checked, checkSpec, type Problem, problem } from "./validation.ts";
+import { type Checked, checkSpec, isMapping, type Problem, problem } from "./validation.ts";
 import { type AppliesTo, GIB_PER_VCPU, NODE_VCPUS, warmupOptions, warmupSpec } from "./warmup.ts";
 
 export interface MaxPod {
@@ -36,7 +36,6 @@ export interface WarmupConfig {
 }
 
 type Spec = z.output<typeof warmupSpec>;
-type Mapping = Record<string, unknown>;
 
 const SHORTEST_DEFAULT_FIRING_MIN = 10;
 
@@ -60,10 +59,6 @@ export function checkWarmup(raw: unknown): Checked<WarmupConfig> {
     value: { pool, enabled, strategy, protectMs, useAllAzs, capacityType, prepull, images },
     warnings,
   };
-}
-
-function isMapping(value: unknown): value is Mapping {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function optionProblem(name: string, complaint: string): Problem {

@@ -1,13 +1,14 @@
 // Judges each object of a file by itself.
+
 import type { Kind } from "../../api/kind.ts";
-import { type Problem, problem } from "../../api/validation.ts";
+import { isMapping, type Problem, problem } from "../../api/validation.ts";
 import { type ParsedFile, type Position, parseFile } from "./documents.ts";
 import { type Candidate, candidatesIn, identify, metadataProblems } from "./identify.ts";
 import type { Input } from "./inputs.ts";
 import { manifestSchema } from "./manifest-schema.ts";
 import { type Accepted, SPEC_CHECKS } from "./specs.ts";
 import { checkStructure } from "./structure.ts";
-import { isMapping, offsetOf, Unreadable } from "./tree.ts";
+import { offsetOf, Unreadable } from "./tree.ts";
 
 export interface Remark extends Position {
   message: string;

@@ -1,11 +1,12 @@
 // Which documents are ours, or were meant to be.
+
 import type { Kind } from "../../api/kind.ts";
 import { KINDS } from "../../api/kinds.ts";
 import { isLabelKey, isLabelValue, isNamespaceName, isObjectName } from "../../api/label-syntax.ts";
-import { mustBe, type Problem, problem } from "../../api/validation.ts";
+import { isMapping, mustBe, type Problem, problem } from "../../api/validation.ts";
 import { quote } from "../../base/text.ts";
 import { nearest } from "./suggest.ts";
-import { isMapping, type Tree } from "./tree.ts";
+import { type Tree } from "./tree.ts";
 
 export interface Candidate {
   tree: Tree;

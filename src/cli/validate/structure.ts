@@ -1,9 +1,10 @@
 // What the API server does to a manifest before a controller sees it.
+
 import type { JsonSchema } from "../../api/json-schema.ts";
-import { type Problem, problem } from "../../api/validation.ts";
+import { isMapping, type Problem, problem } from "../../api/validation.ts";
 import { listOf, quote } from "../../base/text.ts";
 import { likeliest } from "./suggest.ts";
-import { isMapping, type Tree } from "./tree.ts";
+import { type Tree } from "./tree.ts";
 
 export interface Structure {
   /** As it would be stored: without unknown fields, and without fields that have no value. */

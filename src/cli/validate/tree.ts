@@ -1,6 +1,8 @@
 // From the parser's nodes to the values that kubectl would send, each with its place in the file.
+
 import { isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
 import type { Problem } from "../../api/validation.ts";
+import { isMapping } from "../../api/validation.ts";
 import { quote } from "../../base/text.ts";
 import { plainValue } from "./scalars.ts";
 
@@ -158,10 +160,6 @@ function merged(tree: Tree, offset: number): [string | number, Branch][] {
     throw new Unreadable("<< takes a mapping or a list of mappings", offset);
   }
   return sources.reverse().flatMap(({ branches }) => [...branches]);
-}
-
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** Where the field is written or, if it is missing, the nearest field above it. */
