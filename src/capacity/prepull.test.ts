@@ -74,6 +74,10 @@ test("a new image is pulled by itself, and one that is no longer wanted is forgo
   expect(next).toMatchObject({ pulls: [{ images: ["b:2"] }], status: { nodesDone: 0, failures: [] } });
 });
 
+test("a node gets no second puller while its first is at work", () => {
+  expect(plan({ pullers: [puller([])] }).pulls).toEqual([]);
+});
+
 test("a puller may finish after its hold is taken, but not after its node has gone", () => {
   const pullers = [puller([])];
   expect(plan({ pullers, warmNodes: [] }).keep).toEqual(pullers);

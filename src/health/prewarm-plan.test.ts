@@ -72,7 +72,7 @@ const hold = (forPod: string, from: string, nodeName?: string) =>
     { creationTimestamp: SINCE, annotations: { [SLOT_ANNOTATION]: `${from}/${forPod}/web` } },
   );
 
-function plan(pods: Pod[], holds: Pod[] = [], more: Node[] = [], failing = ["dead", "dead-2"]) {
+function plan(pods: Pod[], holds: Pod[] = [], more: Node[] = [], mayCreate = true) {
   const usual = [node("dead", SUSPECT), node("dead-2", SUSPECT), node("a"), node("b")];
   const nodes = new Map([...usual, ...more].map((each) => [each.metadata.name, each]));
   const store = new Store<Pod>((error) => expect.unreachable(String(error)));
@@ -83,10 +83,10 @@ function plan(pods: Pod[], holds: Pod[] = [], more: Node[] = [], failing = ["dea
       policy: "policy",
       maxNodes: 3,
       holds,
-      failing: failing.map((name) => ({
+      failing: ["dead", "dead-2"].map((name) => ({
         node: nodes.get(name)!,
         sinceMs: Date.parse(SINCE),
-        mayCreate: true,
+        mayCreate,
       })),
       node: (name) => nodes.get(name),
       podsOn: (name) => store.find(podsByNode, name),
@@ -157,6 +157,13 @@ describe("how many holds", () => {
   ])("%s", (_name, pods, holds, keep, create) => {
     expect(plan(pods, holds)).toMatchObject({ keep, create });
   });
+
+  test("while the guard is undecided, those that exist stay and none is made", () => {
+    expect(plan([doomed, pod("q", "dead")], [placed], [], false)).toMatchObject({
+      keep: ["hold-p"],
+      create: [],
+    });
+  });
 });
 
 describe("which nodes a hold avoids", () => {
@@ -182,6 +189,21 @@ describe("which nodes a hold avoids", () => {
     ],
   ])("%s", (_name, spec, others, labelled) => {
     expect(plan([pod("p", "dead", spec), ...others]).labelled).toEqual(labelled);
+  });
+
+  test.each([
+    [500, 500],
+    [501, 0],
+  ])("with %i siblings' nodes to avoid, %i are labelled", (count, labelled) => {
+    const names = Array.from({ length: count }, (_, index) => `n${index}`);
+    const pods = [pod("p", "dead", apart), ...names.map((name) => pod(`on-${name}`, name))];
+    expect(
+      plan(
+        pods,
+        [],
+        names.map((name) => node(name)),
+      ).labelled,
+    ).toHaveLength(labelled);
   });
 
   test("the hold waits for the labels, and moves when a sibling joins it", () => {

@@ -27,6 +27,13 @@ describe("a claim", () => {
     expect(sim.answers[1]!.tookMs).toBeGreaterThanOrEqual(1900);
   });
 
+  it("gets the slot of a pod that is terminating", async () => {
+    const sim = world(1);
+    sim.terminating.push({ live: false });
+    await sim.run(() => sim.admit(0));
+    expect(sim.tally()).toEqual({ floor: 1 });
+  });
+
   it("is floor when its wait runs out", async () => {
     const sim = world(1);
     await sim.run(() => [0, 1, 2].map(() => sim.admit(0, { refused: true })));

@@ -104,6 +104,11 @@ describe("the counts", () => {
     });
   });
 
+  it("leave out pods that have finished", () => {
+    const { status } = plan([{ ...podOf("done", "floor on-demand"), phase: "Failed" }, "overflow spot"]);
+    expect(status.intent).toMatchObject({ floor: 0, overflow: 1 });
+  });
+
   it("want a floor for each revision", () => {
     const cohorts = [["floor on-demand", "floor on-demand"], ["overflow spot"]].flatMap(
       (pods) => snapshotOf(pods, TWO).cohorts,
@@ -125,6 +130,10 @@ describe("adoption", () => {
 
   it("takes only as many unmanaged pods on On-Demand as are missing, ready ones first", () => {
     expect(plan(pods, TWO).adoptions.map(({ pod }) => pod.metadata.name)).toEqual(["p4"]);
+  });
+
+  it("takes no pod that does not run yet", () => {
+    expect(plan([{ ...unready, phase: "Pending" }]).adoptions).toEqual([]);
   });
 
   it("takes back a floor pod that has lost our marks and kept our affinity", () => {

@@ -65,6 +65,56 @@ describe("a move to Spot", () => {
     expect([proven.evicted, proven.proof, proven.move?.phase]).toEqual(["p1", undefined, "Evicting"]);
   });
 
+  it.each([
+    ["is on On-Demand", { node: nodeOf("on-demand") }],
+    ["is on a cordoned node", { node: { ...nodeOf("spot"), unschedulable: true } }],
+    ["has lapsed", { pod: { ...SPOT_ROOM.hold.pod, phase: "Failed" } }],
+  ])("takes no hold for proof that %s", (_what, change) => {
+    const story = new Story();
+    story.step(DRIFTED);
+    expect(story.step(DRIFTED, { hold: { ...SPOT_ROOM.hold, ...change } }).evicted).toBeUndefined();
+  });
+
+  it("nor one that is left from another move", () => {
+    expect(new Story().step(DRIFTED, SPOT_ROOM).evicted).toBeUndefined();
+  });
+
+  it.each<[string, Pods]>([
+    ["a sibling has become unready", [podOf("p0", DRIFTED[0]!, { ready: false }), DRIFTED[1]!]],
+    [
+      "the pod has been protected",
+      [DRIFTED[0]!, podOf("p1", DRIFTED[1]!, { annotations: { "karpenter.sh/do-not-disrupt": "true" } })],
+    ],
+  ])("does not repeat an eviction once %s", (_what, pods) => {
+    const story = new Story();
+    story.step(DRIFTED);
+    story.step(DRIFTED, SPOT_ROOM);
+    expect(story.step(pods).evicted).toBeUndefined();
+  });
+
+  it("is not done while the replacement is on Spot and not ready", () => {
+    const story = new Story();
+    const { pods } = story.move("overflow pending");
+    const starting = { ...story.newPod("overflow spot"), ready: false };
+    expect(story.step([pods[0]!, starting])).toMatchObject({ move: { pod: "p1" } });
+  });
+
+  it("has a hold that needs Spot, bears its taints, and keeps to the zone of a volume", () => {
+    const spotTolerations = [{ key: "spot", operator: "Exists" }];
+    const spec = { volumes: [{ name: "v", persistentVolumeClaim: { claimName: "c" } }] };
+    const { hold } = new Story().step([DRIFTED[0]!, podOf("p1", DRIFTED[1]!, { spec })], {
+      spec: { spotTolerations },
+    }).proof!;
+    const spot = nodeOf("spot").metadata;
+    const elsewhere = { ...spot, labels: { ...spot.labels, "topology.kubernetes.io/zone": "b" } };
+    expect([spot, elsewhere, nodeOf("on-demand").metadata].map((node) => admitsNode(hold!, node))).toEqual([
+      true,
+      false,
+      false,
+    ]);
+    expect(hold?.tolerations).toEqual(spotTolerations);
+  });
+
   it("starts no second move until the replacement is ready", () => {
     const story = new Story();
     const pods = [...DRIFTED, "overflow on-demand"];

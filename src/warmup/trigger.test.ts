@@ -159,6 +159,19 @@ describe("a firing", () => {
     expect([second.recorded, second.status.firing?.issued]).toEqual([[hold], { 1: ticketOf(hold) }]);
   });
 
+  test("never lets loose a second hold for a slot that has had its ticket", () => {
+    const { world, holds } = fired();
+    const again = { ...holds[0], metadata: { ...holds[0].metadata, uid: "another" } };
+    expect(world.plan("09:05:00", { holds: [again] }).recorded).toEqual([]);
+  });
+
+  test("is not repeated when the clock steps back into the one before", () => {
+    const world = trigger({ cronExpression: "0 0 * * * * *" });
+    const holds = world.plan("09:00:00").holds.map((hold) => cachedHold(hold));
+    world.plan("09:00:01", { holds });
+    expect(slots(world.plan("08:10:00", { holds: [] }))).toBe("");
+  });
+
   test("uses up a hold that is preempted, or that went unseen, and replaces one that went unused", () => {
     const { world, holds } = fired();
     const plan = world.plan("09:05:00", {

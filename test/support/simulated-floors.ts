@@ -1,6 +1,6 @@
 // One floor and several real counters on virtual time. Each call takes effect at a random moment while it runs.
 import { type Clock, sleep } from "../../src/base/clock.ts";
-import type { Floor, FloorSource, Ledger } from "../../src/spot/floor.ts";
+import type { Floor, FloorPod, FloorSource, Ledger } from "../../src/spot/floor.ts";
 import { FloorCounter, type Purpose, type Verdict } from "../../src/spot/floor-counter.ts";
 import { tally } from "./placements.ts";
 import { VirtualClock } from "./virtual-clock.ts";
@@ -47,6 +47,8 @@ export class SimulatedFloors {
   readonly calls: string[] = [];
   faults: Record<string, "fail" | "hang"> = {};
   mostFloorPods = 0;
+  /** Floor pods that a list still shows, and that are no longer live. */
+  readonly terminating: FloorPod[] = [];
   readonly #floor: Floor;
   readonly #hazards: Hazards;
   readonly #random: () => number;
@@ -138,7 +140,11 @@ export class SimulatedFloors {
     const source: FloorSource = {
       cachedCount: () => cache.size,
       confirmFull: ({ threshold }) => call("confirmFull", () => this.#pods.size >= threshold),
-      readPods: () => call("readPods", () => [...this.#pods].map((pod) => ({ ...pod, live: true }))),
+      readPods: () =>
+        call("readPods", () => [
+          ...this.terminating,
+          ...[...this.#pods].map((pod) => ({ ...pod, live: true })),
+        ]),
       readLedger: () => call("readLedger", () => this.#ledger),
       swapLedger: (_floor, read, reservations) => call("swapLedger", () => this.#swap(read, reservations)),
     };
