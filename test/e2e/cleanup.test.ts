@@ -24,19 +24,18 @@ const RESTRICTED = {
   containers: [{ name: "app", image: "example.com/app:1", securityContext: CONTAINER_SECURITY }],
 };
 
+/** It fails closed, and its Service does not exist. */
 const FREEZE_NODE = `
 apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
+kind: ValidatingWebhookConfiguration
 metadata: {name: frozen}
-spec:
-  matchConstraints:
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes], resourceNames: [dead]}]
-  validations: [{expression: "false", message: this node is frozen}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: frozen}
-spec: {policyName: frozen, validationActions: [Deny]}`;
+webhooks:
+  - name: frozen.example.com
+    clientConfig: {service: {namespace: default, name: nobody}}
+    rules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}]
+    matchConditions: [{name: dead, expression: "object.metadata.name == 'dead'"}]
+    admissionReviewVersions: [v1]
+    sideEffects: None`;
 
 const sandbox = useSandbox({ leaseSeconds: 4 });
 const ward = new Ward();
@@ -127,7 +126,7 @@ test("a node that is refused is named, and stops nothing else", async () => {
   expect(stdout).toMatch(/Could not remove .* from the Node dead: .*frozen/);
   expect(stderr).toMatch(/1 of \d+ removals failed/);
   expect(await tiers(client, "default")).toEqual({ none: 2 });
-  await sandbox.kubectl(["delete", "validatingadmissionpolicybinding", "frozen"]);
+  await sandbox.kubectl(["delete", "validatingwebhookconfiguration", "frozen"]);
   await expect.poll(touch).toHaveProperty("metadata");
 });
 
