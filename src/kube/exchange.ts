@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { finished } from "node:stream/promises";
 import { StringDecoder } from "node:string_decoder";
 import type { CancelTimer, Clock } from "../base/clock.ts";
 import { onAbort } from "../base/signals.ts";
@@ -28,13 +29,9 @@ export async function fetchJson(transport: Transport, clock: Clock, exchange: Ex
   try {
     const response = await transport.send({ ...exchange, signal: abort.signal });
     await throwIfRefused(response, clock);
-    const parse = (text: string): unknown => JSON.parse(exchange.lean ? withoutManagedFields(text) : text);
-    return await response.body
-      .text()
-      .then(parse)
-      .catch((error: unknown) => {
-        throw new ConnectionError(transport.server, error);
-      });
+    let text = "";
+    await readText(response, transport.server, (part) => (text += part));
+    return parseAnswer(exchange.lean ? withoutManagedFields(text) : text, transport.server);
   } finally {
     cancel();
     release();
@@ -56,21 +53,42 @@ export async function streamJson(
     await throwIfRefused(response, clock);
     handlers.onOpen();
     const linesIn = lineSplitter();
-    for await (const chunk of chunksOf(response, transport.server)) {
+    await readText(response, transport.server, (text) => {
       silence.heard();
-      for (const line of linesIn(chunk)) {
+      for (const line of linesIn(text)) {
         handlers.onValue(parseLine(line));
       }
-    }
+    });
   } finally {
     silence.cancel();
     release();
   }
 }
 
-async function* chunksOf(response: HttpResponse, server: string): AsyncGenerator<Buffer> {
+/**
+ * Hands on the body as it arrives, until it ends or `onText` throws. Chunks end anywhere, also inside a character,
+ * and those of a page would take a full garbage collection to free if they were kept until its end.
+ */
+function readText({ body }: HttpResponse, server: string, onText: (text: string) => void): Promise<void> {
+  const decoder = new StringDecoder("utf8");
+  return new Promise((resolve, reject) => {
+    const take = (chunk: Buffer): void => {
+      try {
+        onText(decoder.write(chunk));
+      } catch (error) {
+        reject(error);
+        body.off("data", take).destroy();
+      }
+    };
+    finished(body.on("data", take)).then(resolve, (error: unknown) =>
+      reject(new ConnectionError(server, error)),
+    );
+  });
+}
+
+function parseAnswer(text: string, server: string): unknown {
   try {
-    yield* response.body;
+    return JSON.parse(text);
   } catch (error) {
     throw new ConnectionError(server, error);
   }
@@ -128,12 +146,10 @@ function watchSilence(
   };
 }
 
-/** Chunks end anywhere, also inside a character. */
-function lineSplitter(): (chunk: Buffer) => string[] {
-  const decoder = new StringDecoder("utf8");
+function lineSplitter(): (text: string) => string[] {
   let unfinished = "";
-  return (chunk) => {
-    const lines = decoder.write(chunk).split("\n");
+  return (text) => {
+    const lines = text.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
     return lines.filter((line) => line.trim() !== "");
