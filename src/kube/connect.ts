@@ -19,3 +19,12 @@ export async function serverVersion(client: Client): Promise<ServerVersion> {
   // Managed clusters write "31+".
   return { gitVersion, minor: Number.parseInt(minor, 10) };
 }
+
+/** The first whose API server has a webhook's `matchConditions` switched on. */
+const OLDEST_MINOR = 28;
+
+export function whyTooOld({ gitVersion, minor }: ServerVersion): string | undefined {
+  return minor < OLDEST_MINOR
+    ? `Kubernetes ${gitVersion} is older than 1.${OLDEST_MINOR}, which Breakwater needs.`
+    : undefined;
+}

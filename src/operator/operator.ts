@@ -11,7 +11,7 @@ import { aborted } from "../base/signals.ts";
 import { listOf } from "../base/text.ts";
 import { VERSION } from "../base/version.ts";
 import type { Client, Fence } from "../kube/client.ts";
-import { connect, serverVersion } from "../kube/connect.ts";
+import { connect, serverVersion, whyTooOld } from "../kube/connect.ts";
 import { isNotFound } from "../kube/errors.ts";
 import { LEASES } from "../kube/resources.ts";
 import { Watches } from "../kube/watches.ts";
@@ -97,7 +97,11 @@ async function prepareCluster(
   modules: JobModule[],
   options: RunOptions,
 ): Promise<string> {
-  const { gitVersion } = await serverVersion(client);
+  const version = await serverVersion(client);
+  const tooOld = whyTooOld(version);
+  if (tooOld !== undefined) {
+    throw new UserError(`${tooOld} Upgrade the cluster.`);
+  }
   const rights = [...COMMON_RIGHTS, ...modules.flatMap((module) => module.rights(options))];
   const missing = await missingRights(client, rights, options.namespace);
   if (missing.length > 0) {
@@ -114,7 +118,7 @@ async function prepareCluster(
     }
   }
   await checkNamespace(client, options.namespace);
-  return gitVersion;
+  return version.gitVersion;
 }
 
 /** We have no right to read a Namespace, but a dry run of the Lease tells whether ours is there. */

@@ -1,10 +1,12 @@
 // Whether Breakwater, and what it stands on, is installed and runs.
+
 import { crdOf } from "../../api/crd.ts";
 import type { JsonSchema } from "../../api/json-schema.ts";
 import type { Kind } from "../../api/kind.ts";
 import { KINDS } from "../../api/kinds.ts";
 import { HOLD_PRIORITY, HOLD_PRIORITY_CLASS } from "../../api/names.ts";
 import { countOf, listOf } from "../../base/text.ts";
+import { whyTooOld } from "../../kube/connect.ts";
 
 import { leaderFault } from "../leader.ts";
 import { settingOf, variableOf } from "./deployed.ts";
@@ -20,8 +22,6 @@ import {
 } from "./facts.ts";
 
 const INSTALL = "Install or upgrade the chart, or run with --install.";
-/** The first with `matchConditions` on webhooks. */
-const OLDEST_MINOR = 28;
 const MOST_NAMED = 6;
 
 export function someOf(names: readonly string[]): string {
@@ -30,8 +30,8 @@ export function someOf(names: readonly string[]): string {
 }
 
 export function checkKubernetes({ kubernetes }: Facts): Verdict {
-  const message = `Kubernetes ${kubernetes.gitVersion} is older than 1.${OLDEST_MINOR}, which the webhook needs.`;
-  const findings = kubernetes.minor < OLDEST_MINOR ? [error(message, "Upgrade the cluster.")] : [];
+  const fault = whyTooOld(kubernetes);
+  const findings = fault === undefined ? [] : [error(fault, "Upgrade the cluster.")];
   return { findings, fine: kubernetes.gitVersion };
 }
 
