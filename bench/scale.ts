@@ -13,6 +13,8 @@ import { publish } from "./support/publish.ts";
 import { Stream, startReplay } from "./support/replay-server.ts";
 
 const SIZES = [500, 5000];
+/** Half of the chart's memory limit, which is what Node allows itself in a container. */
+const HEAP_MIB = 512;
 const STEADY_SECONDS = 20;
 const CHANGES_A_SECOND = 500;
 const PATIENCE = { timeoutMs: 600_000 };
@@ -64,7 +66,11 @@ async function measure(nodes: number) {
     leases.emit("MODIFIED", (version) => generated.lease(count % nodes, version)),
   );
   const startMs = performance.now();
-  const operator = await spawnOperator({ ...cluster, kubeconfig: replay.kubeconfig }, []);
+  const operator = await spawnOperator(
+    { ...cluster, kubeconfig: replay.kubeconfig },
+    [],
+    [`--max-old-space-size=${HEAP_MIB}`],
+  );
   const { pid } = operator.child;
   try {
     await operatorReady(operator, cluster.ended);
@@ -138,7 +144,7 @@ const sizeOf = ({ nodes, pods }: typeof small) =>
 
 publish("scale", {
   title: "A large cluster",
-  method: `Two cores cannot carry a real control plane of this size, so pods, nodes, Leases, Deployments and ReplicaSets are generated and replayed over TLS to the real operator. All else, and every write, goes to a sandbox. A pod is ${large.podKb.toFixed(0)} kB of JSON with managedFields. All three jobs run: 10 warmups, a placement on every tenth Deployment of 30 pods, and one enforcing policy. Each node renews its Lease every 10 s. CPU is averaged over ${STEADY_SECONDS} s, and a pod's change is what ${CHANGES_A_SECOND} of them a second add. In the relist all five kinds expire at once and every pod has changed, which is the worst case. The delay is the operator's own metric, and includes its 20 ms sampling interval. One run; memory is resident.`,
+  method: `Two cores cannot carry a real control plane of this size, so pods, nodes, Leases, Deployments and ReplicaSets are generated and replayed over TLS to the real operator. All else, and every write, goes to a sandbox. A pod is ${large.podKb.toFixed(0)} kB of JSON with managedFields. All three jobs run: 10 warmups, a placement on every tenth Deployment of 30 pods, and one enforcing policy. Each node renews its Lease every 10 s. CPU is averaged over ${STEADY_SECONDS} s, and a pod's change is what ${CHANGES_A_SECOND} of them a second add. In the relist all five kinds expire at once and every pod has changed, which is the worst case. The delay is the operator's own metric, and includes its 20 ms sampling interval. One run; memory is resident, and the heap is capped at ${HEAP_MIB} MiB, as under the chart's default limit. The times of the start and the relist include generating the objects.`,
   headlines: [
     {
       measure: `Peak memory at ${sizeOf(large)}, relist included`,

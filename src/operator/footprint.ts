@@ -1,6 +1,12 @@
 // V8 reads these flags each time that it needs them, so they work after start-up, however the process was launched.
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
+/**
+ * The one setting that must be made at launch, as the image does. Node 24 would let the nursery take 128 MB,
+ * and then collect the whole heap in place of it.
+ */
+export const NURSERY_FLAG = "--max-semi-space-size=16";
+
 /** The operator's code takes about half of this. */
 const LARGE_HEAP_BYTES = 56 * 2 ** 20;
 const BUSY_SHARE = 0.3;

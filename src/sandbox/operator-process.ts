@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { NURSERY_FLAG } from "../operator/footprint.ts";
 import type { Cluster } from "./cluster.ts";
 import { freePort } from "./ports.ts";
 import { Child } from "./processes.ts";
@@ -18,6 +19,7 @@ export interface OperatorProcess {
 export async function spawnOperator(
   cluster: Pick<Cluster, "kubeconfig" | "directory">,
   extraFlags: readonly string[],
+  nodeFlags: readonly string[] = [],
 ): Promise<OperatorProcess> {
   const httpPort = await freePort();
   const webhookPort = await freePort();
@@ -33,7 +35,7 @@ export async function spawnOperator(
   const child = new Child({
     name: "the operator",
     command: process.execPath,
-    args: [MAIN, "run", ...extraFlags, ...ownFlags],
+    args: [NURSERY_FLAG, ...nodeFlags, MAIN, "run", ...extraFlags, ...ownFlags],
     logPath: join(cluster.directory, "operator.log"),
     // The user's BREAKWATER_* and proxy variables are meant for real clusters.
     env: { PATH: process.env.PATH },

@@ -6,6 +6,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { VERSION } from "../../src/base/version.ts";
+import { NURSERY_FLAG } from "../../src/operator/footprint.ts";
 import { scratchDirectory } from "../../src/sandbox/processes.ts";
 
 const TIMEOUT_MS = 300_000;
@@ -123,8 +124,9 @@ test.concurrent("the Dockerfile's steps give a program that loads with productio
 }, async () => {
   const dockerfile = await readFile("Dockerfile", "utf8");
   const app = await followDockerfile(dockerfile.split("\n").map((line) => line.split(" ")));
-  const [, main] = JSON.parse(/^ENTRYPOINT (.*)/m.exec(dockerfile)[1]);
-  expect(await run(app, process.execPath, main.replace("/app", app), "--version")).toBe(`${VERSION}\n`);
+  const [, flag, main] = JSON.parse(/^ENTRYPOINT (.*)/m.exec(dockerfile)[1]);
+  expect(flag).toBe(NURSERY_FLAG);
+  expect(await run(app, process.execPath, flag, main.replace("/app", app), "--version")).toBe(`${VERSION}\n`);
 
   const files = await readdir(app, { recursive: true });
   const packages = files.filter((path) => basename(path) === "package.json").map((path) => dirname(path));
