@@ -119,19 +119,30 @@ test("credentials with no rights make checks unknown, never passed", async () =>
   expect((await status(nobody)).trouble.map(({ reason }) => reason)).toEqual(Array(4).fill("Forbidden"));
 });
 
-test("--watch prints a line for each change, and ends cleanly on Ctrl-C", async () => {
-  const child = spawn(process.execPath, [
-    MAIN,
-    "status",
-    "--kubeconfig",
-    sandbox.kubeconfig,
-    "-w",
-    "-o",
-    "json",
-  ]);
+function watchStatus(kubeconfig: string) {
+  const child = spawn(process.execPath, [MAIN, "status", "--kubeconfig", kubeconfig, "-w", "-o", "json"]);
   onTestFinished(() => void child.kill("SIGKILL"));
   const reports: Report[] = [];
   createInterface(child.stdout).on("line", (line) => reports.push(JSON.parse(line)));
+  return { child, reports };
+}
+
+test("--watch with no right to watch says that, and not that the connection is lost", async () => {
+  const resources = "leases,warmups,placements,nodehealthpolicies";
+  await sandbox.kubectl(["create", "clusterrole", "reader", "--verb=get,list", `--resource=${resources}`]);
+  await sandbox.kubectl(["create", "clusterrolebinding", "reader", "--clusterrole=reader", "--user=reader"]);
+  const reader = editedKubeconfig("reader", (config) =>
+    Object.assign(config.users[0].user, { as: "reader" }),
+  );
+  await expect.poll(async () => (await status(reader)).trouble).toEqual([]);
+  const { reports } = watchStatus(reader);
+  await expect
+    .poll(() => reports.at(-1)?.trouble.map(({ reason }) => reason))
+    .toEqual(Array(4).fill("Forbidden"));
+});
+
+test("--watch prints a line for each change, and ends cleanly on Ctrl-C", async () => {
+  const { child, reports } = watchStatus(sandbox.kubeconfig);
   await expect.poll(() => reports.at(-1)?.trouble).toEqual([]);
   await sandbox.apply(warmup("lost", "nowhere"));
   await expect.poll(() => reports.at(-1)?.trouble).toMatchObject([{ name: "lost", reason: "RefNotFound" }]);
