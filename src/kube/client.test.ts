@@ -115,7 +115,7 @@ describe("requests", () => {
     expect(await client.list(PODS, { labelSelector: "app in (a,b)" })).toEqual([1, 2]);
     expect(server.visits[1]?.query).toEqual({
       labelSelector: "app in (a,b)",
-      limit: "250",
+      limit: "150",
       continue: "a+b=",
     });
   });

@@ -65,7 +65,7 @@ const RETRY_BACKOFF = { firstMs: 200, longestMs: 2000 };
 /** A server that asks for a longer pause gets it from the caller's backoff, not from a blocked call. */
 const LONGEST_RETRY_AFTER_MS = 30_000;
 /** Small enough that parsing a page of large pods does not hold up the event loop. */
-const PAGE_SIZE = 250;
+const PAGE_SIZE = 150;
 
 export class Client {
   readonly #transport: Transport;

@@ -92,7 +92,7 @@ describe("listing", () => {
     (await server.next()).answer(410);
     await skipPause(clock);
     const again = await server.next();
-    expect(again.query).toEqual({ limit: "250" });
+    expect(again.query).toEqual({ limit: "150" });
     again.answer(200, page(20, [object("b", 2)]));
     await watcher.synced;
     expect(names()).toEqual(["b"]);
