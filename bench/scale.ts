@@ -15,6 +15,7 @@ import { Stream, startReplay } from "./support/replay-server.ts";
 const SIZES = [500, 5000];
 /** Half of the chart's memory limit, which is what Node allows itself in a container. */
 const HEAP_MIB = 512;
+const SETTLE_SECONDS = 40;
 const STEADY_SECONDS = 20;
 const CHANGES_A_SECOND = 500;
 const PATIENCE = { timeoutMs: 600_000 };
@@ -76,7 +77,7 @@ async function measure(nodes: number) {
     await operatorReady(operator, cluster.ended);
     const [startSeconds, startCpuSeconds] = [(performance.now() - startMs) / 1000, cpuSecondsOf(pid)];
     await generated.createCustomObjects(cluster.client);
-    await setTimeout(STEADY_SECONDS * 1000);
+    await setTimeout(SETTLE_SECONDS * 1000);
 
     const steadyCores = await coresDuring(pid, () => setTimeout(STEADY_SECONDS * 1000));
     const steadyMb = memoryOf(pid).nowMb;
@@ -144,7 +145,7 @@ const sizeOf = ({ nodes, pods }: typeof small) =>
 
 publish("scale", {
   title: "A large cluster",
-  method: `Two cores cannot carry a real control plane of this size, so pods, nodes, Leases, Deployments and ReplicaSets are generated and replayed over TLS to the real operator. All else, and every write, goes to a sandbox. A pod is ${large.podKb.toFixed(0)} kB of JSON with managedFields. All three jobs run: 10 warmups, a placement on every tenth Deployment of 30 pods, and one enforcing policy. Each node renews its Lease every 10 s. CPU is averaged over ${STEADY_SECONDS} s, and a pod's change is what ${CHANGES_A_SECOND} of them a second add. In the relist all five kinds expire at once and every pod has changed, which is the worst case. The delay is the operator's own metric, and includes its 20 ms sampling interval. One run; memory is resident, and the heap is capped at ${HEAP_MIB} MiB, as under the chart's default limit. The times of the start and the relist include generating the objects.`,
+  method: `Two cores cannot carry a real control plane of this size, so pods, nodes, Leases, Deployments and ReplicaSets are generated and replayed over TLS to the real operator. All else, and every write, goes to a sandbox. A pod is ${large.podKb.toFixed(0)} kB of JSON with managedFields. All three jobs run: 10 warmups, a placement on every tenth Deployment of 30 pods, and one enforcing policy. Each node renews its Lease every 10 s. CPU is averaged over ${STEADY_SECONDS} s, after ${SETTLE_SECONDS} s to settle, and a pod's change is what ${CHANGES_A_SECOND} of them a second add. In the relist all five kinds expire at once and every pod has changed, which is the worst case. The delay is the operator's own metric, and includes its 20 ms sampling interval. One run; memory is resident, and the heap is capped at ${HEAP_MIB} MiB, as under the chart's default limit. The times of the start and the relist include generating the objects. Steady CPU goes to the Lease watch, which wakes the process for each renewal.`,
   headlines: [
     {
       measure: `Peak memory at ${sizeOf(large)}, relist included`,

@@ -31,7 +31,7 @@ const [bare, ...ours] = figures;
 
 publish("startup", {
   title: "Start-up of the command line",
-  method: `Wall time from start to exit, ${RUNS} runs each. \`validate\` reads one scheduled warmup with a time zone. The baseline is Node with nothing to do. Node reads the certificates that \`NODE_EXTRA_CA_CERTS\` names before it runs anything, so that variable is unset but in a row of its own.`,
+  method: `Wall time from start to exit, ${RUNS} runs each. \`validate\` reads one scheduled warmup with a time zone. The baseline is Node with nothing to do. Node reads the certificates that \`NODE_EXTRA_CA_CERTS\` names before it runs anything, so that variable is unset but in a row of its own. A build of Node that is slow to start, as conda-forge's is, costs about as much as that variable.`,
   headlines: ours.slice(0, 2).map(({ name, median }) => ({
     measure: `${name}, median`,
     measured: `${median} ms`,

@@ -10,7 +10,8 @@ const INTRODUCTION = `<!-- Made by "npm run bench" from bench/results/. Edit the
 # Performance
 
 \`npm run bench\` runs every benchmark beside its baseline and rewrites this page. \`npm run bench -- NAME\` runs one.
-Nothing here was measured on a cloud: nodes are the [sandbox](sandbox.md)'s, and boot times are set, not observed.`;
+Nothing here was measured on a cloud: nodes are the [sandbox](sandbox.md)'s, and boot times are set, not observed.
+The machine is a virtual one whose speed varies by up to a third between runs, so a figure that close to its target can fall on either side.`;
 
 export function generate(): Files {
   const names = existsSync(RESULTS) ? readdirSync(RESULTS).sort().reverse() : [];
