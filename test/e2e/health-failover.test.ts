@@ -1,10 +1,11 @@
 // Failover beside the stock controllers at their defaults. The scenarios run at once, each on nodes of its own.
 import { afterAll, beforeAll, describe, test, vi } from "vitest";
-import { HOSTNAME_LABEL, UNREACHABLE_TAINT, ZONE_LABEL } from "../../src/api/names.ts";
+import { HOSTNAME_LABEL, REGION_LABEL, UNREACHABLE_TAINT, ZONE_LABEL } from "../../src/api/names.ts";
 import { UNREACHABLE_SINCE_ANNOTATION } from "../../src/api/node-health-names.ts";
 import { NODE_HEALTH_POLICIES } from "../../src/api/node-health-policy.ts";
 import { DEPLOYMENTS, NODES, PODS, resource } from "../../src/kube/resources.ts";
 import { READY_ANNOTATION } from "../../src/sandbox/annotations.ts";
+import { REGION, ZONES } from "../../src/sandbox/provisioner/catalogue.ts";
 import { waitFor } from "../../src/sandbox/wait.ts";
 import { expectSoundStatus } from "../support/conditions.ts";
 import { numbered, tolerating, Ward } from "../support/health.ts";
@@ -26,8 +27,10 @@ afterAll(() => ward.close());
 beforeAll(async () => {
   await ward.open(sandbox.client);
   operator = await startOperator(sandbox, { flags: { controllers: "health" } });
-  // Enough sound nodes that all the deaths below stay under the cluster's guard.
-  await ward.addNodes(numbered("ballast", 12), { taints: [{ key: "ballast", effect: "NoSchedule" }] });
+  // Enough sound nodes that all the deaths below stay under the cluster's guard, and that the five on
+  // provisioned nodes stay under stock's brake even if they fall in one zone.
+  const ballast = { labels: { [REGION_LABEL]: REGION }, taints: [{ key: "ballast", effect: "NoSchedule" }] };
+  await Promise.all(ZONES.map((zone) => ward.addNodes(numbered(`ballast-${zone}`, 5), { ...ballast, zone })));
 });
 
 /** A node in a zone of its own, so that it waits for no other node's NoExecute taint. */
