@@ -20,6 +20,7 @@ export class Census {
   /** Since when a brake has been off, or Infinity. One that has never been on is missing. */
   readonly #calmMs = new Map<string, number>();
   #policies: readonly Policy[] = [];
+  #stoppedZones: readonly string[] = [];
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -52,6 +53,7 @@ export class Census {
       this.#set("cluster", clusterGuardHolds(this.cluster)),
       this.#set("unheard", isWhollyDown(this.#ofWorkers("silent"))),
       this.#set("zones", this.everyZoneDown),
+      this.#noteStoppedZones(),
       ...this.#policies.map(({ name, spec }) => {
         return this.#set(`policy ${name}`, guardHolds(this.ofPolicy(name), spec.unhealthyThresholdPct));
       }),
@@ -95,6 +97,15 @@ export class Census {
 
   #tally(group: string): Tally {
     return this.#tallies.get(group) ?? NOBODY;
+  }
+
+  /** Returns whether a zone has stopped or resumed giving NoExecute taints. */
+  #noteStoppedZones(): boolean {
+    const before = this.#stoppedZones;
+    const isStopped = (group: string): boolean =>
+      group.startsWith("zone ") && zoneIntervalMs(this.#tally(group), this.#tally("zones")) === Infinity;
+    this.#stoppedZones = [...this.#tallies.keys()].filter(isStopped).sort();
+    return !sameData(before, this.#stoppedZones);
   }
 
   #set(brake: string, on: boolean): boolean {

@@ -3,6 +3,7 @@ import type { TroubledNode, TroubledStage } from "../api/node-health-status.ts";
 import { countOf, listOf } from "../base/text.ts";
 import { isBeingRemoved } from "../kube/node.ts";
 import { isLive, isStatefulSetPod, type Pod } from "../kube/pod.ts";
+import { CLUSTER_THRESHOLD_PCT } from "./guard.ts";
 import { readinessSinceMs } from "./node-facts.ts";
 import type { NodePlan, NodeSnapshot } from "./node-plan.ts";
 import type { Policy } from "./policies.ts";
@@ -87,7 +88,7 @@ function nextOf(plan: NodePlan, nowMs: number): Pick<Report, "nextStage" | "next
   return { nextStage: isSuspect ? "Unreachable" : "Evicting", nextDeadline: new Date(atMs).toISOString() };
 }
 
-function waitNotes({ node, vitals, calm, rules }: NodeSnapshot, plan: NodePlan): string[] {
+function waitNotes({ node, vitals, calm, rules, turnMs }: NodeSnapshot, plan: NodePlan): string[] {
   const alongside = rules.baseGraceMs === undefined;
   if (vitals.watchedSinceMs === Infinity) {
     return ["Nothing more is done until Breakwater's watches are back."];
@@ -99,7 +100,11 @@ function waitNotes({ node, vitals, calm, rules }: NodeSnapshot, plan: NodePlan):
     return ["It is being removed, so it gets no holds."];
   }
   const taint = alongside ? "the stock controller's NoExecute taint" : "a NoExecute taint";
-  return plan.awaitsTaint ? [`Eviction waits for ${taint}, which comes at its zone's rate.`] : [];
+  const when =
+    turnMs === Infinity
+      ? `which no node gets while ${CLUSTER_THRESHOLD_PCT}% or more of its zone is unready`
+      : "which comes at its zone's rate";
+  return plan.awaitsTaint ? [`Eviction waits for ${taint}, ${when}.`] : [];
 }
 
 function stuckNotes(terminating: readonly Pod[]): string[] {

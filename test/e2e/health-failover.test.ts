@@ -22,7 +22,7 @@ const sandbox = useSandbox({ leaseSeconds: 6, bootSeconds: 2 });
 const ward = new Ward();
 let operator: Operator;
 
-vi.setConfig({ maxConcurrency: 10 });
+vi.setConfig({ maxConcurrency: 11 });
 afterAll(() => ward.close());
 beforeAll(async () => {
   await ward.open(sandbox.client);
@@ -224,6 +224,22 @@ describe.concurrent("stages", () => {
       expect.objectContaining({ key: UNREACHABLE_TAINT, effect: "NoExecute" }),
     );
     expect(ward.deletedAt.has("for-ever")).toBe(false);
+  });
+
+  test("status says when stock has stopped a zone, and when it goes on", async ({ expect }) => {
+    const names = numbered("small", 7);
+    const options = { zone: "small", labels: { group: "small" } };
+    await ward.addNodes(names.slice(0, 5), options);
+    await ward.addPolicy("small", { ...NO_HOLDS, unhealthyThresholdPct: 100 });
+    const waits = async () => {
+      const troubled = (await ward.status("small"))?.troubledNodes ?? [];
+      return [...new Set(troubled.flatMap(({ message }) => message.match(/taint, which [^.]+/) ?? []))];
+    };
+
+    await sandbox.powerOff(...names.slice(0, 3));
+    await expect.poll(waits).toEqual(["taint, which no node gets while 55% or more of its zone is unready"]);
+    await ward.addNodes(names.slice(5), options);
+    await expect.poll(waits).toEqual(["taint, which comes at its zone's rate"]);
   });
 
   test("Observe says what Enforce would have done, and writes to no node or pod", async ({ expect }) => {
