@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { connect } from "node:tls";
+import { expect } from "vitest";
 import { WARMUPS } from "../../../src/api/warmup.ts";
 import { waitFor } from "../../../src/sandbox/wait.ts";
 import { Balancer } from "../balancer.ts";
@@ -46,10 +49,26 @@ export class Replicas {
     await this.#add(false);
   }
 
+  /**
+   * A connection that has carried no request yet keeps the process for seconds after it has stopped leading.
+   * One is held open here, because the successor must not have to wait for it.
+   */
   async stopLeader(): Promise<void> {
     await this.#handToYounger();
+    const leader = this.younger;
     this.balancer.ports = [this.elder.webhookPort];
-    await this.#timeTakeover("stop", () => this.younger.stop());
+    const spare = connect({ host: "127.0.0.1", port: leader.webhookPort, rejectUnauthorized: false });
+    spare.on("error", () => spare.destroy());
+    await once(spare, "secureConnect");
+    const from = leader.logs.length;
+    const messages = () => leader.logs.slice(from).map((line) => line.msg);
+    const exit = leader.stop();
+    await this.#timeTakeover("stop", () =>
+      waitFor("the term to end", () => messages().includes("stopped leading"), { intervalMs: 10 }),
+    );
+    spare.destroy();
+    expect(await exit).toBe(0);
+    expect(messages().join("\n")).not.toContain("cannot release");
     await this.#add(false);
   }
 
