@@ -170,6 +170,14 @@ describe("time-outs", () => {
     await server.visits[0]?.closed;
   });
 
+  it("names a time-out to the millisecond", async () => {
+    const { server, client, clock } = await setUp();
+    const failure = failureOf(client.patch(PODS, POD, {}, { timeoutMs: 5000 / 3 }));
+    await server.next();
+    await clock.advance(2000);
+    expect((await failure).message).toContain("no answer within 1.667 s");
+  });
+
   it("gives up on an answer that stops half-way", async () => {
     const { server, client, clock } = await setUp((visit) => void visit.write('{"half":'));
     await expectTimeOut(client, clock, () => server.visits.length);

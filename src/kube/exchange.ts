@@ -24,7 +24,7 @@ export interface StreamHandlers {
 export async function fetchJson(transport: Transport, clock: Clock, exchange: Exchange): Promise<unknown> {
   const { abort, release } = linkedAbort(exchange.signals);
   const cancel = clock.after(exchange.timeoutMs, () => {
-    abort.abort(new Error(`no answer within ${exchange.timeoutMs / 1000} s`));
+    abort.abort(new Error(`no answer within ${inSeconds(exchange.timeoutMs)}`));
   });
   try {
     const response = await transport.send({ ...exchange, signal: abort.signal });
@@ -46,7 +46,7 @@ export async function streamJson(
   handlers: StreamHandlers,
 ): Promise<void> {
   const { abort, release } = linkedAbort(exchange.signals);
-  const stalled = new Error(`nothing heard for ${exchange.timeoutMs / 1000} s`);
+  const stalled = new Error(`nothing heard for ${inSeconds(exchange.timeoutMs)}`);
   const silence = watchSilence(clock, exchange.timeoutMs, () => abort.abort(stalled));
   try {
     const response = await transport.send({ ...exchange, signal: abort.signal });
@@ -178,4 +178,9 @@ function parseStatus(body: string): Status {
 function retryAfterMs(header: string, clock: Clock): number | undefined {
   const delayMs = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - clock.now().getTime();
   return Number.isNaN(delayMs) ? undefined : Math.max(0, delayMs);
+}
+
+/** To the millisecond, since a time-out may be a third of something. */
+function inSeconds(timeoutMs: number): string {
+  return `${Math.round(timeoutMs) / 1000} s`;
 }

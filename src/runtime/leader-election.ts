@@ -229,6 +229,6 @@ export class Election {
   }
 
   #callOptions(): CallOptions {
-    return { urgent: true, retry: false, timeoutMs: Math.round(this.#leaseMs / 3) };
+    return { urgent: true, retry: false, timeoutMs: this.#leaseMs / 3 };
   }
 }
