@@ -4,6 +4,17 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 /** These mostly wait. Begun last, as their size would have it, they would leave the processor idle at the end. */
 const SLOW = /e2e\/(health-faults|warmup|faults|health-standalone|packaging|operator|sandbox-command)\.test/;
 
+/** The floor is exact only while the API server keeps up with a burst, which it cannot beside other files. */
+const ALONE = "test/e2e/spot-placement.test.ts";
+
+const E2E = {
+  globalSetup: ["test/support/binaries.ts"],
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 30_000, interval: 100 } },
+  maxConcurrency: 8,
+};
+
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
     const rank = ({ moduleId }: TestSpecification): number => (SLOW.test(moduleId) ? 0 : 1);
@@ -28,18 +39,16 @@ export default defineConfig({
       },
       {
         test: {
+          ...E2E,
           name: "e2e",
           include: ["test/e2e/**/*.test.ts"],
-          globalSetup: ["test/support/binaries.ts"],
-          testTimeout: 120_000,
-          hookTimeout: 120_000,
-          expect: { poll: { timeout: 30_000, interval: 100 } },
+          exclude: [ALONE],
           sequence: { groupOrder: 1 },
           // Each file has a control plane of its own and spends most of its time waiting on it.
           maxWorkers: 3,
-          maxConcurrency: 8,
         },
       },
+      { test: { ...E2E, name: "e2e-alone", include: [ALONE], sequence: { groupOrder: 2 } } },
     ],
   },
 });
