@@ -75,7 +75,8 @@ describe.concurrent("pre-warm", () => {
     const [dead = ""] = await runOnPool("shop", undefined, { cpu: "600m", replicas: 2 });
     await addNode("bystander");
     await ward.addPods("bystander", ["bystander"]);
-    await ward.addPolicy("shop", { ...TIMES, evictAfterSeconds: 14 });
+    // Each stage must outlast a slow read of the Lease, or it is over before it can be announced.
+    await ward.addPolicy("shop", { ...TIMES, gracePeriodSeconds: 14, evictAfterSeconds: 14 });
     const victims = ward.podsOn(dead).map((pod) => pod.metadata.name);
     await sandbox.powerOff(dead, "bystander");
 
@@ -90,7 +91,7 @@ describe.concurrent("pre-warm", () => {
         holdsReady: victims.length,
       });
     const deadlineMs = Date.parse((await ward.troubled("shop", dead))!.nextDeadline!);
-    expect(deadlineMs - ward.renewedAt.get(dead)!).toBeGreaterThan(19_000);
+    expect(deadlineMs - ward.renewedAt.get(dead)!).toBeGreaterThan(27_000);
     expect(ward.podsOn(dead).filter((pod) => pod.ready)).toEqual([]);
     const before = nodesOfGroup("shop");
 
