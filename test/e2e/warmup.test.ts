@@ -4,6 +4,7 @@ import { parse } from "yaml";
 import {
   CAPACITY_TYPE_LABEL,
   DO_NOT_DISRUPT_ANNOTATION,
+  HOSTNAME_LABEL,
   INSTANCE_TYPE_LABEL,
   ZONE_LABEL,
 } from "../../src/api/names.ts";
@@ -271,8 +272,10 @@ describe.concurrent("warmup", { timeout: 200_000 }, () => {
     await pool.expectStatus({ holds: { wanted: 9, ready: 9, used: 0 } });
 
     const before = names(await pool.nodes());
-    await pool.run("b", LARGE);
-    await pool.run("c", LARGE);
+    // Given a choice of nodes, a busy scheduler can preempt two holds for one pod.
+    const on = (name: string) => ({ ...LARGE, spec: { nodeSelector: { [HOSTNAME_LABEL]: name } } });
+    expect(await pool.run("b", on(warm[1]!.name))).toBe(warm[1]!.name);
+    expect(await pool.run("c", on(warm[2]!.name))).toBe(warm[2]!.name);
     await pool.expectStatus({ holds: { wanted: 7, ready: 7, used: 2 } });
     await provisionerRound(sandbox, "nine");
     expect(names(await pool.nodes())).toEqual(before);
