@@ -92,7 +92,7 @@ describe.concurrent("pre-warm", () => {
       });
     const deadlineMs = Date.parse((await ward.troubled("shop", dead))!.nextDeadline!);
     expect(deadlineMs - ward.renewedAt.get(dead)!).toBeGreaterThan(27_000);
-    expect(ward.podsOn(dead).filter((pod) => pod.ready)).toEqual([]);
+    await expect.poll(() => ward.podsOn(dead).map((pod) => pod.ready)).toEqual(victims.map(() => false));
     const before = nodesOfGroup("shop");
 
     await untilReady("shop", 2, [dead]);
