@@ -7,7 +7,8 @@ import { build } from "vite";
 import { bundleValidate } from "./bundle-validate.js";
 
 async function compileProgram() {
-  const args = ["node_modules/typescript/bin/tsc", "--noCheck"];
+  // With verbatimModuleSyntax a file's output needs no other file, so the libraries' types need not be read.
+  const args = ["node_modules/typescript/bin/tsc", "--noCheck", "--noResolve"];
   const [code] = await once(spawn(process.execPath, args, { stdio: "inherit" }), "exit");
   if (code !== 0) {
     process.exit(1);
