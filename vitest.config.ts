@@ -35,6 +35,8 @@ export default defineConfig({
           expect: { poll: { timeout: 10_000, interval: 10 } },
           sequence: { groupOrder: 0 },
           maxWorkers: 2,
+          // A process for each file would double the time.
+          isolate: false,
         },
       },
       {
